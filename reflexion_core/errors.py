@@ -1,0 +1,57 @@
+"""Errors that the app and the command line show as one sentence, without a traceback."""
+
+
+class WorkbenchError(Exception):
+    """Base class. The message names the cause and the next step."""
+
+
+class InputError(WorkbenchError):
+    """A task, setting, template or file cannot be used as given."""
+
+
+class ConsentError(InputError):
+    """The work waits for the user to agree to something."""
+
+
+class DownloadNeededError(ConsentError):
+    """A local model has to be downloaded first."""
+
+    def __init__(self, model: str, question: str) -> None:
+        super().__init__(f"{question} Pass --yes to agree, or choose another model with --model.")
+        self.model = model
+        self.question = question
+
+
+class NoIsolationError(ConsentError):
+    """Generated code would run with the user's own rights."""
+
+
+class ModelError(WorkbenchError):
+    """A model gave no reply. `lasting` means that other calls to it would fail alike."""
+
+    def __init__(self, message: str, *, lasting: bool = False) -> None:
+        super().__init__(message)
+        self.lasting = lasting
+
+
+class ContextOverflowError(ModelError):
+    """The server refused a prompt as too long."""
+
+
+class SandboxError(WorkbenchError):
+    """The sandbox itself failed, which says nothing about the code in it."""
+
+
+class StoreError(WorkbenchError):
+    """The database or the home folder cannot be read or written."""
+
+
+class BusyError(WorkbenchError):
+    """Another worker owns the run."""
+
+
+class StoppedError(WorkbenchError):
+    """The user stopped the work in flight."""
+
+    def __init__(self) -> None:
+        super().__init__("Stopped.")
