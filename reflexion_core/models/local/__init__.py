@@ -1,0 +1,89 @@
+"""The built-in model and other models that llama.cpp runs on this computer.
+
+Importing this package is cheap: the downloader and the converter load when they are needed, and
+the runtime only ever loads in a child process.
+"""
+
+import threading
+from collections.abc import Callable
+
+from reflexion_core.errors import DownloadNeededError, InputError, ModelError
+from reflexion_core.models.local import header, names, server, sizes
+from reflexion_core.models.local.names import is_local, label
+from reflexion_core.models.local.runtime import unavailable_reason
+from reflexion_core.models.local.server import Endpoint, stop
+
+__all__ = [
+    "Endpoint",
+    "endpoint",
+    "install",
+    "is_installed",
+    "is_local",
+    "label",
+    "require",
+    "stop",
+    "unavailable_reason",
+]
+
+
+def is_installed(name: str) -> bool:
+    """Whether the model's file is on this computer. A malformed name is not installed."""
+    try:
+        return names.parse(name).path.is_file()
+    except (InputError, OSError):
+        return False
+
+
+def require(name: str) -> None:
+    """Raise unless the model can start now. Only a repository the user named is looked up."""
+    model = _runnable(name)
+    if isinstance(model, names.HubModel) and not is_installed(name):
+        raise DownloadNeededError(name, _question(model))
+
+
+def install(
+    name: str, progress: Callable[[str, float | None], None], cancel: threading.Event
+) -> None:
+    """Download and convert the model unless that is done. Safe to repeat, also concurrently.
+
+    `progress` is called on the calling thread with a message and the fraction of that stage.
+    """
+    model = _runnable(name)
+    if isinstance(model, names.HubModel):
+        from reflexion_core.models.local import installer
+
+        installer.install(model, progress, cancel)
+
+
+def endpoint(name: str, cancel: threading.Event) -> Endpoint:
+    """The model's server, started if need be. Ask before each call: it may have been replaced."""
+    running = server.running(names.parse(name).path)
+    if running is not None:
+        return running
+    require(name)
+    return server.start(names.parse(name).path, label(name), cancel)
+
+
+def _runnable(name: str) -> names.HubModel | names.FileModel:
+    model = names.parse(name)
+    if isinstance(model, names.FileModel) or is_installed(name):
+        header.read(model.path)
+    reason = unavailable_reason()
+    if reason is not None:
+        raise ModelError(reason, lasting=True)
+    return model
+
+
+def _question(model: names.HubModel) -> str:
+    if model == names.DEFAULT:
+        download, installed = names.DEFAULT_DOWNLOAD_BYTES, names.DEFAULT_INSTALLED_BYTES
+    else:
+        from reflexion_core.models.local import plan
+
+        planned = plan.make(model, threading.Event())
+        download, installed = planned.download_bytes, planned.installed_bytes
+    return (
+        f"Download {model.label} from {names.hub_host()}/{model.repo}? The download is "
+        f"{sizes.describe(download)}, and the model takes {sizes.describe(installed)} on disk "
+        "afterwards."
+    )
