@@ -31,13 +31,16 @@ def spawn(command: str) -> "subprocess.Popen[bytes]":
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    env = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
+    # By default OpenMP's threads spin so long that a busy computer makes the model crawl.
+    env["GOMP_SPINCOUNT"] = "1000"
     return subprocess.Popen(
         # -P keeps this folder's modules from hiding installed ones.
         [sys.executable, "-P", "-X", "utf8", child.__file__, command],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env={name: value for name, value in os.environ.items() if name.upper() in _INHERITED},
+        env=env,
         start_new_session=sys.platform != "win32",
         creationflags=flags,
     )
@@ -65,10 +68,11 @@ def unavailable_reason() -> str | None:
     if lacks_instructions(status):
         return NEEDS_NEWER_PROCESSOR
     cause = output.strip().rpartition("\n")[2] or f"exit status {status}"
-    return (
-        f"The built-in model's runtime does not start ({cause}). Run `pip install "
-        f"--force-reinstall xllamacpp`, or {_INSTEAD}."
-    )
+    remedy = "Run `pip install --force-reinstall xllamacpp`"
+    if "libgomp" in cause:
+        # The Linux wheel expects it from the system, and slim images leave it out.
+        remedy = "Install the system's OpenMP library (libgomp1 on Debian and Ubuntu)"
+    return f"The built-in model's runtime does not start ({cause}). {remedy}, or {_INSTEAD}."
 
 
 def _check() -> tuple[int, str]:
