@@ -1,0 +1,216 @@
+"""Rewrites asserts so that a failure knows its call, actual value and expected value.
+
+`assert f(x) == 4` becomes, in effect:
+
+    with harness.assertion(0) as it:
+        assert it.actual(f(it.argument(0, x))) == it.expected(4)
+"""
+
+import ast
+import copy
+from typing import Any
+
+from reflexion_core.sandbox.harness.survey import called
+
+# Not valid identifiers, so no name in the tests or the attempt can clash with them.
+HARNESS, _IT = "@harness", "@it"
+
+_RELATIONS: dict[type[ast.cmpop], str] = {
+    ast.Eq: "",
+    ast.Is: "",
+    ast.NotEq: "anything but ",
+    ast.IsNot: "anything but ",
+    ast.Lt: "less than ",
+    ast.LtE: "at most ",
+    ast.Gt: "more than ",
+    ast.GtE: "at least ",
+    ast.In: "one of ",
+    ast.NotIn: "none of ",
+}
+_EQUAL_CALLS = (
+    *("assertEqual", "assertIs", "assertListEqual", "assertDictEqual", "assertTupleEqual"),
+    *("assertSetEqual", "assertSequenceEqual", "assertMultiLineEqual"),
+)
+_RELATION_OF_CALL = {
+    **dict.fromkeys(_EQUAL_CALLS, ""),
+    **dict.fromkeys(("isclose", "allclose", "assertAlmostEqual", "assert_allclose"), "about "),
+    "assertNotEqual": "anything but ",
+    "assertCountEqual": "in any order ",
+    "assertLess": "less than ",
+    "assertLessEqual": "at most ",
+    "assertIn": "one of ",
+    "assertGreater": "more than ",
+    "assertGreaterEqual": "at least ",
+}
+_WANTED_BY_CALL = {
+    "assertTrue": "a true value",
+    "assertFalse": "a false value",
+    "assertIsNone": "None",
+    "assertIsNotNone": "anything but None",
+}
+# The subject, what it is compared with if anything, and the words for what it should be.
+Parts = tuple[ast.expr, ast.expr | None, str]
+
+
+def hook(owner: str, method: str, *arguments: ast.expr | int | str) -> ast.Call:
+    values = [value if isinstance(value, ast.expr) else ast.Constant(value) for value in arguments]
+    return ast.Call(ast.Attribute(ast.Name(owner, ast.Load()), method, ast.Load()), values, [])
+
+
+def within(context: ast.expr, body: list[ast.stmt], name: str | None = None) -> ast.With:
+    item = ast.withitem(context, ast.Name(name, ast.Store()) if name else None)
+    return ast.copy_location(ast.With([item], body), body[0])
+
+
+class AssertRewriter(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.sites: list[dict[str, Any]] = []
+        """What the child needs to explain each assert."""
+        self._previous: ast.Assign | None = None
+        self._in_try = False
+
+    def visit(self, node: ast.AST) -> Any:
+        outer = self._in_try
+        self._in_try |= isinstance(node, ast.Try) and bool(node.handlers)
+        result = super().visit(node)
+        self._in_try = outer
+        if isinstance(node, ast.Assign | ast.Assert | ast.Expr | ast.For | ast.FunctionDef):
+            self._previous = node if isinstance(node, ast.Assign) else None
+        return result
+
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        return self._rewrite(node, _parts(node.test))
+
+    def visit_Expr(self, node: ast.Expr) -> ast.stmt:
+        if isinstance(node.value, ast.Call) and called(node.value).startswith("assert"):
+            return self._rewrite(node, _call_parts(node.value))
+        return node
+
+    def _rewrite(self, node: ast.stmt, parts: Parts | None) -> ast.stmt:
+        site: dict[str, Any] = {"source": ast.unparse(node), "in_try": self._in_try}
+        marks: dict[ast.AST, tuple[str] | tuple[str, int]] = {}
+        if parts:
+            subject, other, wanted = parts
+            arguments = _arguments(subject)
+            marks = {value: ("argument", index) for index, value in enumerate(arguments)}
+            marks[subject] = ("actual",)
+            if other:
+                marks[other] = ("expected",)
+            named = self._origin(subject)
+            site |= {
+                "subject": _template(named, arguments),
+                "arguments": [ast.unparse(value) for value in arguments],
+                "is_call": isinstance(named, ast.Call),
+                "wanted": wanted,
+                "other": ast.unparse(other) if other else "",
+                "other_is_plain": other is not None and not _has_call(other),
+            }
+        self.sites.append(site)
+        marked = _Marker(marks).visit(node)
+        return within(hook(HARNESS, "assertion", len(self.sites) - 1), [marked], _IT)
+
+    def _origin(self, subject: ast.expr) -> ast.expr:
+        """For `result = f(1)` and then `assert result == 2`, the call."""
+        before = self._previous
+        if before and isinstance(subject, ast.Name) and isinstance(before.value, ast.Call):
+            return before.value if ast.unparse(before.targets[0]) == subject.id else subject
+        return subject
+
+
+class _Marker(ast.NodeTransformer):
+    def __init__(self, marks: dict[ast.AST, tuple[str] | tuple[str, int]]) -> None:
+        self._marks = marks
+
+    def visit(self, node: ast.AST) -> Any:
+        self.generic_visit(node)
+        if isinstance(node, ast.Compare) and any(
+            isinstance(operator, ast.Eq | ast.In) for operator in node.ops
+        ):
+            node.left = hook(HARNESS, "honest", node.left)
+            node.comparators = [hook(HARNESS, "honest", value) for value in node.comparators]
+        if node in self._marks and isinstance(node, ast.expr):
+            return ast.copy_location(hook(_IT, *self._marks[node], node), node)
+        return node
+
+
+def _parts(test: ast.expr) -> Parts | None:
+    match test:
+        case ast.Compare(
+            left=ast.Call(func=ast.Name(id="abs"), args=[ast.BinOp(left, ast.Sub(), right)]),
+            ops=[ast.Lt() | ast.LtE()],
+        ):
+            return _ordered(left, right, "about ")
+        case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [right]) if _rank(
+            right
+        ) > _rank(left):
+            word = "with" if isinstance(operator, ast.In) else "without"
+            return right, left, f"something {word} "
+        case ast.Compare(left, [operator], [right]):
+            return _ordered(left, right, _RELATIONS[type(operator)])
+        case ast.UnaryOp(ast.Not(), ast.Call() | ast.Name() as operand):
+            return operand, None, "a false value"
+        case ast.Call(func=ast.Name(id="isinstance"), args=[value, kind]) if _has_call(value):
+            return value, None, f"a value of type {ast.unparse(kind)}"
+        case ast.Call():
+            return _call_parts(test) or (test, None, "a true value")
+        case ast.Name():
+            return test, None, "a true value"
+    return None
+
+
+def _call_parts(call: ast.Call) -> Parts | None:
+    name, values = called(call), call.args
+    if any(isinstance(value, ast.Starred) for value in values):
+        return None
+    if name in _RELATION_OF_CALL and len(values) >= 2:
+        return _ordered(values[0], values[1], _RELATION_OF_CALL[name])
+    if name == "assertTrue" and values:
+        return _parts(values[0])
+    if name in _WANTED_BY_CALL and values:
+        return values[0], None, _WANTED_BY_CALL[name]
+    return None
+
+
+def _ordered(left: ast.expr, right: ast.expr, wanted: str) -> Parts:
+    """Tests write `4 == f(2)` as well as `f(2) == 4`."""
+    if wanted in ("", "about ", "anything but ", "in any order ") and _rank(right) > _rank(left):
+        return right, left, wanted
+    return left, right, wanted
+
+
+def _rank(value: ast.expr) -> int:
+    """How likely a value is to come from the attempt."""
+    inner = [node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Name)]
+    calls = {called(node) for node in inner if isinstance(node, ast.Call)}
+    if calls - {"approx", "set", "sorted", "len", "list", "tuple", "float", "range", "sum"}:
+        return 2
+    return int(any(isinstance(node, ast.Name) and node.id not in calls for node in inner))
+
+
+def _has_call(value: ast.AST) -> bool:
+    return any(isinstance(node, ast.Call | ast.Await | ast.NamedExpr) for node in ast.walk(value))
+
+
+def _arguments(subject: ast.expr) -> list[ast.expr]:
+    """The variables in a call, whose values say more than their names."""
+    if not isinstance(subject, ast.Call):
+        return []
+    found: list[ast.expr] = []
+    if isinstance(subject.func, ast.Name) and subject.func.id not in ("super", "locals"):
+        found.append(subject.func)
+    for value in [*subject.args, *(keyword.value for keyword in subject.keywords)]:
+        value = value.value if isinstance(value, ast.Starred) else value
+        if isinstance(value, ast.Name | ast.Subscript) and not _has_call(value):
+            found.append(value)
+        else:
+            found += _arguments(value)
+    return found
+
+
+def _template(subject: ast.expr, arguments: list[ast.expr]) -> str:
+    """The subject's source, with a NUL in the place of each argument."""
+    # deepcopy takes what its memo holds for an object in place of a copy.
+    memo: dict[int, Any] = {
+        id(value): ast.Name(f"\0{index}\0", ast.Load()) for index, value in enumerate(arguments)
+    }
+    return ast.unparse(copy.deepcopy(subject, memo))

@@ -1,0 +1,95 @@
+"""In the child: load the attempt, run the test file, then hand over to pytest if it is needed."""
+
+import builtins
+import linecache
+import math
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from reflexion_core.sandbox.harness.failures import SOLUTION, TESTS
+from reflexion_core.sandbox.harness.steps import Harness, Send, Snapshot
+
+_WITH_PYTEST = "reflexion_core.sandbox.harness.with_pytest"
+_BUILTIN_NAMES = frozenset(vars(builtins))
+
+
+class _Scope(dict[str, Any]):
+    """The tests' builtins, behind which lie the attempt's names, live.
+
+    So the tests see the attempt's globals change, and neither side overwrites the other's names.
+    """
+
+    def __init__(self, solution: ModuleType) -> None:
+        super().__init__(vars(builtins))
+        self._solution = solution
+
+    def __missing__(self, name: str) -> Any:
+        try:
+            return getattr(self._solution, name)
+        except AttributeError:
+            raise KeyError(name) from None
+
+
+def main(payload: dict[str, Any], send: Send) -> None:
+    """With None for the code, only finds out which tests pytest would run."""
+    harness = Harness(payload, send)
+    with_pytest = sys.modules.get(_WITH_PYTEST)
+    leave, folder = os._exit, Path.cwd()
+    for name, lines in harness.sources.items():
+        linecache.cache[name] = (0, None, [line + "\n" for line in lines], name)
+    sys.argv[:] = [TESTS]
+    if "random" in payload["tests"]:
+        import random
+
+        random.seed(0)  # The same inputs for every attempt.
+
+    solution = _module("solution", folder)
+    scope = _Scope(solution)
+    trusted = Snapshot(builtins, math, *(with_pytest.TRUSTED if with_pytest else ()))
+    try:
+        if payload["code"] is None:
+            vars(solution).update(__getattr__=_stand_in, __all__=[])
+        else:
+            exec(compile(payload["code"], SOLUTION, "exec"), vars(solution))
+    except BaseException as error:
+        trusted.restore()
+        send({"event": "not loaded", "failure": harness.explain("Loading the code", error)})
+        leave(0)
+    trusted.restore()
+
+    for name in _redefined_builtins(solution, payload):
+        del scope[name]
+    tests = _module("tests", folder)
+    vars(tests).update({"__builtins__": scope, "@harness": harness})
+    exec(payload["compiled"], vars(tests))
+
+    if with_pytest:
+        send({"event": "collecting"})
+        with_pytest.run(harness, tests, folder, payload)
+    send({"event": "done"})
+    leave(0)  # Without waiting for threads that the attempt left running.
+
+
+def _module(name: str, folder: Path) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(__builtins__=builtins, __file__=str(folder / f"{name}.py"))
+    return module
+
+
+def _redefined_builtins(solution: ModuleType, payload: dict[str, Any]) -> set[str]:
+    """The builtin names that mean the attempt's own function, because writing it is the task.
+
+    Otherwise an attempt with its own `abs` or `sorted` would be marking its own work.
+    """
+    used = {name for name in payload["names"] if name in vars(solution) and name[:2] != "__"}
+    clashing = used & _BUILTIN_NAMES
+    return clashing if used == clashing else clashing & set(payload["tested_builtins"])
+
+
+def _stand_in(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return lambda *arguments, **options: None

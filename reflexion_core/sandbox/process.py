@@ -1,0 +1,231 @@
+"""One child process, seen from the app: start it, hear from it, end it.
+
+Everything here also works on Windows, so it waits with threads and queues, not select or signals.
+"""
+
+import contextlib
+import functools
+import marshal
+import os
+import queue
+import secrets
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import CodeType
+from typing import Any, Self
+
+from reflexion_core.errors import SandboxError, StoppedError
+from reflexion_core.sandbox import access
+from reflexion_core.sandbox.child.folder import remove_folder
+from reflexion_core.sandbox.stream import Message, Stream
+
+START_TIMEOUT_S = 60.0
+_POLL_S = 0.05
+_GRACE_S = 5.0
+_BOOT = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
+# As -I, but for ignoring the environment: that is ours, and it fixes the hash seed.
+_FLAGS = ("-s", "-P", "-B", "-X", "utf8")
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout_s: float = 10.0
+    memory_mb: int = 1024
+    processes: int = 16
+    threads: int = 256
+    file_mb: int = 64
+    folder_mb: int = 256
+    output_bytes: int = 20_000
+    """Kept between one message and the next; the rest is cut."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    """The process has nothing more to say."""
+
+    output: str
+    exit_code: int | None = None
+    """Negative for a signal, and None if a limit ended the process."""
+    limit: str = ""
+    """The limit that ended it, if any: time, memory or disk."""
+
+
+class Process:
+    """A running program. Closing it ends all that it started and removes its folder."""
+
+    def __init__(
+        self,
+        program: tuple[str, ...],
+        payload: dict[str, Any],
+        limits: Limits,
+        cancel: threading.Event | None = None,
+        *,
+        isolated: bool,
+    ) -> None:
+        self._cancel = cancel or threading.Event()
+        self._supervised = isolated and sys.platform == "linux"
+        self._group: int | None = None
+        token = secrets.token_hex(16)
+        self._spawn(isolated)
+        self._stream = Stream(self._child.stdout, token, limits.output_bytes)
+        try:
+            self._send(
+                {
+                    "token": token,
+                    "folder": str(self.folder),
+                    "isolated": isolated,
+                    "limits": asdict(limits),
+                    "packages": access.package_folders(),
+                    "readable": access.readable(),
+                    "private": access.private(),
+                    "guards": _modules(_guards(self._supervised)),
+                    "program": _modules(program),
+                    "payload": payload,
+                }
+            )
+            self._await_start()
+        except BaseException:
+            self.close()
+            raise
+        self._deadline = time.monotonic() + limits.timeout_s
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def receive(self, timeout_s: float) -> Message | Ended:
+        """The next message, waiting no longer than `timeout_s` or the process's own limit."""
+        return self._next(min(self._deadline, time.monotonic() + timeout_s))
+
+    def finish(self) -> Ended:
+        """Wait for the end, ignoring messages."""
+        while not isinstance(event := self._next(self._deadline), Ended):
+            pass
+        return event
+
+    def close(self) -> None:
+        """End the process tree and remove its folder."""
+        assert self._child.stdin
+        with contextlib.suppress(OSError):
+            self._child.stdin.close()
+        if self._supervised:
+            # Closing its input tells the supervisor to end the tree, which is worth waiting for.
+            self._stream.wait(_GRACE_S)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._child.wait(_GRACE_S)
+        if not self._supervised or self._child.poll() != 0:
+            _kill_group(self._group)
+        self._group = None
+        self._child.kill()
+        self._child.wait()
+        remove_folder(self.folder)
+
+    def _spawn(self, isolated: bool) -> None:
+        try:
+            self.folder = Path(tempfile.mkdtemp(prefix="reflexion-sandbox-")).resolve()
+        except OSError as error:
+            raise _failure(f"no temporary folder: {error}") from None
+        command = [sys.executable, *_FLAGS, "-c", _BOOT]
+        if isolated and sys.platform == "darwin":
+            command = [*access.macos_prefix(self.folder), *command]
+        try:
+            self._child = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                cwd=self.folder,
+                env=access.environment(self.folder),
+                start_new_session=True,  # Windows ignores this.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except OSError as error:
+            remove_folder(self.folder)
+            raise _failure(str(error)) from None
+
+    def _send(self, request: dict[str, Any]) -> None:
+        assert self._child.stdin
+        data = memoryview(marshal.dumps(_compiled("child.boot")) + marshal.dumps(request))
+        # A child that has already died says why in its output.
+        with contextlib.suppress(OSError):
+            while data:
+                data = data[self._child.stdin.write(data) :]
+
+    def _await_start(self) -> None:
+        event = self._next(time.monotonic() + START_TIMEOUT_S)
+        if isinstance(event, Ended):
+            last_line = event.output.strip().rpartition("\n")[2]
+            raise _failure("it took too long" if event.limit else last_line or "no reason given")
+        # Sent before any untrusted code ran, so it can be believed.
+        self._group = event.data["pid"]
+
+    def _next(self, deadline: float) -> Message | Ended:
+        gone_at = None
+        while True:
+            if self._cancel.is_set():
+                raise StoppedError
+            if time.monotonic() > deadline:
+                self.close()
+                self._stream.wait(_POLL_S * 4)
+                return Ended(self._stream.take_output(), limit="time")
+            try:
+                message = self._stream.messages.get(timeout=_POLL_S)
+            except queue.Empty:
+                # Without isolation, a stray grandchild can hold the pipe open after the end.
+                if self._child.poll() is None:
+                    continue
+                gone_at = gone_at or time.monotonic()
+                if time.monotonic() - gone_at < _POLL_S * 10:
+                    continue
+                message = None
+            return message or self._ended()
+
+    def _ended(self) -> Ended:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._child.wait(_POLL_S * 10)
+        self.close()
+        output, word = self._stream.take_output(), self._stream.last_word
+        if word in ("time", "memory", "disk"):
+            return Ended(output, limit=word)
+        with contextlib.suppress(ValueError):
+            return Ended(output, exit_code=int(word))
+        return Ended(output, exit_code=self._child.returncode)
+
+
+def _guards(supervised: bool) -> tuple[str, ...]:
+    if supervised:
+        return ("child.folder", "child.landlock", "child.seccomp", "child.supervisor")
+    return ("child.folder", "child.portable")
+
+
+def _modules(names: tuple[str, ...]) -> list[tuple[str, CodeType]]:
+    return [(f"{__package__}.{name}", _compiled(name)) for name in names]
+
+
+@functools.cache
+def _compiled(name: str) -> CodeType:
+    """The child cannot read the checkout, so our modules travel to it as bytecode."""
+    path = Path(__file__).parent.joinpath(*name.split(".")).with_suffix(".py")
+    return compile(path.read_text(encoding="utf-8"), f"<sandbox {name}>", "exec", optimize=0)
+
+
+def _kill_group(group: int | None) -> None:
+    # Windows has no groups; there the child's job object ends the tree.
+    if group and sys.platform != "win32" and hasattr(os, "killpg"):
+        with contextlib.suppress(OSError):
+            os.killpg(group, signal.SIGKILL)
+
+
+def _failure(reason: str) -> SandboxError:
+    return SandboxError(
+        f"The sandbox could not start ({reason[:300]}); see its status in Settings."
+    )
