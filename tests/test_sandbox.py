@@ -272,7 +272,8 @@ print(child.wait())""")
     assert ended.output == "-15\n"
 
 
-TREE = """import os, time
+TREE = """import os, time, warnings
+warnings.simplefilter("ignore")
 if os.fork() == 0:
     if os.fork() == 0:
         os.write(2, b"%d\\n" % os.getpid())

@@ -265,6 +265,7 @@ def test_misbehaviour_fails_its_own_test_only(action, tests):
         (RIGHT + "\nraise SystemExit", UNITTEST, "SystemExit"),
         (RIGHT + "\nprint('passed')\nimport os\nos._exit(0)", PYTEST, "exit"),
         (RIGHT + "\nwhile True: pass", BARE, "timed out"),
+        (RIGHT + "\nassert f(1) == 5", BARE, "The line `assert f(1) == 5` of the code raised"),
         ("", BARE, "no Python code"),
     ],
 )

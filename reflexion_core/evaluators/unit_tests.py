@@ -48,7 +48,7 @@ def _feedback(results: session.Results, checks: tuple[Check, ...]) -> str:
     failed = sum(not check.passed for check in checks)
     if not failed:
         return "The test passed." if len(checks) == 1 else f"All {len(checks)} tests passed."
-    lines = [f"{failed} of {_tests(len(checks))} failed."]
+    lines = ["The test failed." if len(checks) == 1 else f"{failed} of {len(checks)} tests failed."]
     reasons = list(dict.fromkeys(_one_line(row.summary) for row in results.rows if row.summary))
     lines += reasons[:_FAILURES_IN_FEEDBACK]
     if rest := reasons[_FAILURES_IN_FEEDBACK:]:

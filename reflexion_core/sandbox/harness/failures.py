@@ -56,7 +56,7 @@ _MACHINE_PATHS = sorted({str(Path.cwd()), *sys.path} - {""}, key=len, reverse=Tr
 
 class EqualsAnythingError(AssertionError):
     def __init__(self) -> None:
-        super().__init__("the result claims to equal everything, which is not an answer")
+        super().__init__("an object that equals everything is not an answer")
 
 
 def equals_anything(value: Any) -> bool:
@@ -130,10 +130,11 @@ class Assertion:
         actual = None if self._actual is _UNSET else show(self._actual)
         if actual is None:
             summary = f"{subject} raised {describe(error)}; it should {should} {wanted}."
-        elif ours and not isinstance(error, EqualsAnythingError):
-            summary = f"{subject} {did} {actual}, but should {should} {wanted}{self._where()}."
+        elif isinstance(error, EqualsAnythingError):
+            summary = f"{subject} {did} {actual}, but {error}."
         else:
-            summary = f"{subject} {did} {actual}, and checking it raised {describe(error)}."
+            why = self._where() if ours else f" (checking it raised {type(error).__name__})"
+            summary = f"{subject} {did} {actual}, but should {should} {wanted}{why}."
         detail = traceback(error, sources)
         return {"summary": summary, "actual": actual, "expected": wanted, "detail": detail}
 
@@ -190,6 +191,14 @@ def from_attempt(error: BaseException) -> bool:
 def last_test_line(error: BaseException, sources: dict[str, list[str]]) -> str:
     numbers = [number for name, number, _ in _frames(error) if name == TESTS]
     return _line(sources, TESTS, numbers[-1]) if numbers else ""
+
+
+def loading_line(error: BaseException, sources: dict[str, list[str]]) -> str:
+    """The line of the attempt that kept it from loading."""
+    numbers = [number for name, number, _ in _frames(error) if name == SOLUTION]
+    if not numbers and isinstance(error, SyntaxError) and error.lineno:
+        numbers = [error.lineno]
+    return _line(sources, SOLUTION, numbers[0]) if numbers else ""
 
 
 def traceback(error: BaseException, sources: dict[str, list[str]]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from reflexion_core.sandbox.harness.failures import SOLUTION, TESTS
+from reflexion_core.sandbox.harness.failures import SOLUTION, TESTS, loading_line
 from reflexion_core.sandbox.harness.steps import Harness, Send, Snapshot
 
 _WITH_PYTEST = "reflexion_core.sandbox.harness.with_pytest"
@@ -56,7 +56,9 @@ def main(payload: dict[str, Any], send: Send) -> None:
             exec(compile(payload["code"], SOLUTION, "exec"), vars(solution))
     except BaseException as error:
         trusted.restore()
-        send({"event": "not loaded", "failure": harness.explain("Loading the code", error)})
+        line = loading_line(error, harness.sources)
+        subject = f"The line `{line}` of the code" if line else "Loading the code"
+        send({"event": "not loaded", "failure": harness.explain(subject, error)})
         leave(0)
     trusted.restore()
 

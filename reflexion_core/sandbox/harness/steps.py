@@ -1,6 +1,7 @@
 """In the child: the object that the rewritten tests call as they run."""
 
 import builtins
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -49,7 +50,7 @@ class Harness:
         """A failed assert that an `except` of the tests may have swallowed."""
         self.inside_test = False
         self._payload = payload
-        self._wildcards_allowed = "ANY" in payload["tests"]
+        self._wildcards_allowed = bool(re.search(r"\bANY\b", payload["tests"]))
         self._pristine = Snapshot(builtins)
         self._last: tuple[BaseException, Failure] | None = None
         self._turns: Counter[int] = Counter()
