@@ -1,0 +1,30 @@
+"""Reflexion Workbench. The names in __all__ are the public API; submodules are internal."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reflexion_core.api import Workbench
+    from reflexion_core.config import Config, Role
+    from reflexion_core.errors import WorkbenchError
+    from reflexion_core.records import Task, Verdict
+    from reflexion_core.runs import Run
+
+__all__ = ["Config", "Role", "Run", "Task", "Verdict", "Workbench", "WorkbenchError"]
+
+_MODULES = {
+    "Config": "config",
+    "Role": "config",
+    "Run": "runs",
+    "Task": "records",
+    "Verdict": "records",
+    "Workbench": "api",
+    "WorkbenchError": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    # Lazy, so that `reflexion --help` and child processes load only what they use.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,6 +1,7 @@
 """The frozen records that every layer shares: tasks, verdicts, calls and steps."""
 
 import secrets
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -12,7 +13,7 @@ EvaluatorName = Literal["exact", "tests", "judge"]
 MatchMode = Literal["normalised", "strict", "regex", "f1", "hotpotqa"]
 Outcome = Literal["pass", "fail", "unscored"]
 StepKind = Literal["attempt", "verdict", "reflection", "consolidation", "grade"]
-Author = Literal["model", "evaluator", "function", "person"]
+Author = Literal["model", "evaluator", "function", "user"]
 Status = Literal[
     "queued", "running", "paused", "interrupted", "error", "solved", "unsolved", "done"
 ]
@@ -167,9 +168,13 @@ class Step(Record):
 
     @property
     def cost_usd(self) -> float | None:
-        """None if the price of any call is unknown."""
-        costs = [call.cost_usd for call in self.calls]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
+        return total_cost(call.cost_usd for call in self.calls)
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum, or None if any part is unknown."""
+    listed = list(costs)
+    return None if None in listed else sum(cost or 0.0 for cost in listed)
 
 
 def _without_surrogates(value: Any) -> Any:

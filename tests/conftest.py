@@ -1,6 +1,13 @@
+import json
 import os
+from types import SimpleNamespace
 
 import pytest
+
+from reflexion_core import Config, Workbench
+from reflexion_core.cli import main
+from reflexion_core.store import Store
+from tests.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)
@@ -12,3 +19,44 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("REFLEXION_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def server():
+    server = ModelServer()
+    yield server
+    server.close()
+    assert not server.ran_out, "The code made more model calls than the test allowed."
+
+
+@pytest.fixture
+def config(server):
+    return Config(model="openai/test-model", api_base=server.url)
+
+
+@pytest.fixture
+def bench():
+    return Workbench()
+
+
+@pytest.fixture
+def store():
+    return Store()
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("reflexion_core.models.caller._FIRST_WAIT_S", 0.001)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process; gives its status, output and, with --json, document."""
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        out, err = capsys.readouterr()
+        document = json.loads(out) if "--json" in words else None
+        return SimpleNamespace(status=status, out=out, err=err, json=document)
+
+    return run

@@ -1,5 +1,6 @@
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -17,3 +18,21 @@ def skip_outside_ci(reason):
 def cases(name):
     lines = (ROOT / "tests" / "cases" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
     return [pytest.param(case, id=case["id"]) for case in map(json.loads, lines)]
+
+
+def ruling(*met):
+    """A judge's reply."""
+    numbered = enumerate(met, 1)
+    return json.dumps({f"criterion_{n}": {"reason": f"Reason {n}.", "met": m} for n, m in numbered})
+
+
+def write_lines(name, *objects):
+    Path(name).write_text("".join(json.dumps(o) + "\n" for o in objects), encoding="utf-8")
+    return name
+
+
+def wait_until(condition, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline, "Timed out."
+        time.sleep(0.02)

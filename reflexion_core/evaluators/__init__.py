@@ -1,0 +1,102 @@
+"""Evaluators, and choosing and checking the one that a task needs."""
+
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.evaluators.answers import extract_answer
+from reflexion_core.evaluators.code import extract_code
+from reflexion_core.evaluators.exact import check_patterns, match_answer
+from reflexion_core.evaluators.judge import criteria, judge, needs_reference
+from reflexion_core.evaluators.unit_tests import check_tests, run_tests
+from reflexion_core.models.caller import Caller
+from reflexion_core.models.reasoning import split_reasoning
+from reflexion_core.records import EvaluatorName, Task, Verdict
+
+TITLES: dict[EvaluatorName, str] = {
+    "tests": "Unit tests",
+    "judge": "Judge LLM",
+    "exact": "Exact match",
+}
+_NEEDS: dict[EvaluatorName, str] = {
+    "tests": "tests",
+    "judge": "a rubric",
+    "exact": "an expected answer",
+}
+
+
+def checked_task(task: Task, *, own_evaluator: bool = False) -> Task:
+    """The task with its evaluator named, or InputError if it could not be evaluated."""
+    if not task.prompt.strip():
+        raise InputError("The task is empty; write what the model should do.")
+    if task.hidden_tests and task.hidden_tests.strip():
+        try:
+            check_tests(task.hidden_tests)
+        except InputError as error:
+            raise InputError(f"Hidden tests: {error}") from None
+    else:
+        task = task.replace(hidden_tests=None)
+    if own_evaluator:
+        return task
+
+    name = _choose(task)
+    if name == "tests":
+        check_tests(task.tests or "")
+    elif name == "exact":
+        check_patterns(task)
+    elif needs_reference(task) and not task.accepted:
+        raise InputError("The rubric compares with a reference; add one as the expected answer.")
+    return task.replace(evaluator=name)
+
+
+def final_answer(task: Task, attempt: str) -> str:
+    """The part of an attempt that its evaluator looks at."""
+    text, _ = split_reasoning(attempt)
+    if task.evaluator == "tests":
+        return extract_code(text)
+    return extract_answer(text).text if task.evaluator == "exact" else text.strip()
+
+
+def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
+    """The verdict of a checked task's own evaluator."""
+    text, _ = split_reasoning(attempt)
+    if task.evaluator == "tests":
+        return _run(task.tests or "", text, task.threshold or 1.0, config, caller)
+    if task.evaluator == "judge":
+        return judge(task, text, config, caller)
+    return match_answer(task, text)
+
+
+def grade(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
+    """The verdict of the hidden tests, which must all pass."""
+    return _run(task.hidden_tests or "", split_reasoning(attempt)[0], 1.0, config, caller)
+
+
+def _run(tests: str, text: str, threshold: float, config: Config, caller: Caller) -> Verdict:
+    return run_tests(
+        extract_code(text),
+        tests,
+        threshold=threshold,
+        timeout_s=config.test_timeout_s,
+        cancel=caller.cancel,
+    )
+
+
+def _choose(task: Task) -> EvaluatorName:
+    has: dict[EvaluatorName, bool] = {
+        "tests": bool(task.tests and task.tests.strip()),
+        "judge": bool(criteria(task)),
+        "exact": bool(task.accepted),
+    }
+    if task.evaluator:
+        if not has[task.evaluator]:
+            raise InputError(
+                f"The {TITLES[task.evaluator]} evaluator needs {_NEEDS[task.evaluator]}; "
+                "add that or choose another evaluator."
+            )
+        return task.evaluator
+    # Beside a rubric, the expected answer is the judge's reference.
+    fitting = [name for name in has if has[name] and not (name == "exact" and has["judge"])]
+    if not fitting:
+        raise InputError("The task has nothing to check against; add expected, tests or rubric.")
+    if len(fitting) > 1:
+        raise InputError(f"The task fits both {' and '.join(fitting)}; set its evaluator to one.")
+    return fitting[0]

@@ -1,0 +1,1 @@
+"""Language models: litellm for every call, and the built-in model behind it."""

@@ -1,0 +1,36 @@
+"""What the actor is asked."""
+
+from reflexion_core.prompts.catalogue import default_text
+from reflexion_core.prompts.prompt import Prompt
+from reflexion_core.prompts.template import render
+from reflexion_core.runs import Run
+
+
+def visible_memory(run: Run) -> tuple[str, ...]:
+    return run.memory if run.config.shows_reflections else ()
+
+
+def bullets(reflections: tuple[str, ...]) -> str:
+    return "\n".join(f"- {reflection}" for reflection in reflections)
+
+
+def actor_prompt(run: Run) -> Prompt:
+    """The prompt for the run's next attempt."""
+    config, task = run.config, run.task
+    layout = task.evaluator if task.evaluator in ("tests", "exact") else "free"
+    system = render(
+        config.actor_prompt, {"answer_format": default_text(f"format_{layout}")}
+    ).strip()
+
+    last = run.trials[-1] if run.trials and config.shows_feedback else None
+    memory = visible_memory(run)
+    if last is None and not memory:
+        return Prompt("{task}", {"task": task.text}, system)
+    variables = {
+        "task": task.text,
+        "last_attempt": (last.attempt or "(empty)") if last else "",
+        "feedback": last.verdict.feedback if last and last.verdict else "",
+        "reflections": bullets(memory),
+        "trial": str(len(run.trials) + 1),
+    }
+    return Prompt(config.retry_prompt, variables, system, drop_empty=True)

@@ -1,0 +1,72 @@
+"""The public functions. Each uses the database that the app and the command line use."""
+
+from dataclasses import replace
+
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.loop import engine, forks
+from reflexion_core.loop.functions import Function, name_of
+from reflexion_core.loop.session import Session
+from reflexion_core.records import Task
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+
+class Workbench:
+    """Runs, steps and forks.
+
+    `actor(prompt) -> str` and `evaluator(task, attempt)` replace the model actor and the task's
+    evaluator. A fault is raised as WorkbenchError after it is saved on the run.
+    """
+
+    def __init__(
+        self,
+        *,
+        actor: Function | None = None,
+        evaluator: Function | None = None,
+        allow_download: bool = False,
+    ) -> None:
+        self._store = Store()
+        self._session = Session(actor=actor, evaluator=evaluator, allow_download=allow_download)
+
+    def start(self, task: Task, config: Config | None = None) -> Run:
+        """Save a new run without taking a step. The default is what Settings holds."""
+        config = self._naming_functions(config or self._store.settings.defaults())
+        return self._store.add(engine.new_run(task, config))
+
+    def run(self, task: Task, config: Config | None = None) -> Run:
+        """Start a run and play it to its end."""
+        return self.play(self.start(task, config).id)
+
+    def step(self, run_id: str) -> Run:
+        """Take one step, unless the run is over."""
+        return engine.drive(self._store, run_id, self._session, "step")
+
+    def play(self, run_id: str) -> Run:
+        """Take steps until the run is over."""
+        return engine.drive(self._store, run_id, self._session)
+
+    def fork(
+        self,
+        run_id: str,
+        *,
+        trial: int,
+        reflection: str | None = None,
+        reflection_prompt: str | None = None,
+    ) -> Run:
+        """Save a paused fork with that trial's reflection replaced, or about to be rewritten."""
+        run = self.load(run_id)
+        run = replace(run, config=self._naming_functions(run.config))
+        if reflection is None:
+            return self._store.add(forks.reflect_again(run, trial, reflection_prompt))
+        if reflection_prompt is not None:
+            raise InputError("A fork takes a reflection or a reflection prompt; give only one.")
+        return self._store.add(forks.rewrite_reflection(run, trial, reflection))
+
+    def load(self, run_id: str) -> Run:
+        """The run as it is now."""
+        return self._store.load(run_id)
+
+    def _naming_functions(self, config: Config) -> Config:
+        own = {"actor_function": self._session.actor, "evaluator_function": self._session.evaluator}
+        return config.replace(**{field: name_of(given) for field, given in own.items() if given})

@@ -1,0 +1,139 @@
+"""The judge evaluator: a model rules on each criterion, and code decides the outcome."""
+
+import hashlib
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from reflexion_core.config import Config
+from reflexion_core.errors import ModelError
+from reflexion_core.models.caller import Caller, is_small, label
+from reflexion_core.prompts.catalogue import default_text
+from reflexion_core.prompts.prompt import Prompt
+from reflexion_core.prompts.template import render
+from reflexion_core.records import Check, Task, Verdict
+
+MATCHES_REFERENCE = "matches the reference"
+_REFERENCE_CRITERION = (
+    "The attempt agrees with the reference answer: it states the same main facts, in any wording, "
+    "and contradicts none of them."
+)
+_QUOTED_BACK_CHARS = 1000
+
+
+def criteria(task: Task) -> list[str]:
+    """The rubric's criteria: a list's items, or a text's lines without their bullets."""
+    given = task.rubric.splitlines() if isinstance(task.rubric, str) else task.rubric or []
+    bare = [re.sub(r"^\s*(?:[-*•]|\d+[.)])\s+", "", line).strip() for line in given]
+    return [
+        _REFERENCE_CRITERION if line.lower().rstrip(".") == MATCHES_REFERENCE else line
+        for line in bare
+        if line
+    ]
+
+
+def needs_reference(task: Task) -> bool:
+    return _REFERENCE_CRITERION in criteria(task)
+
+
+def small_judge_warning(config: Config) -> str | None:
+    name = config.model_for("judge").name
+    if not is_small(name):
+        return None
+    return (
+        f"{label(name)} is a small model and an unreliable judge: it often passes wrong answers. "
+        "Read its reasons, or give the judge a larger model."
+    )
+
+
+def judge(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
+    rubric = criteria(task)
+    if not attempt.strip():
+        return Verdict.scored(0, 1, "The reply was empty.")
+    fields = [f"criterion_{number}" for number in range(1, len(rubric) + 1)]
+    prompt = _prompt(task, attempt, dict(zip(fields, rubric, strict=True)), config)
+    model, schema = config.model_for("judge"), _schema(fields)
+
+    reply = caller.ask(model, prompt, schema).text
+    checks = _read(reply, fields, rubric)
+    if checks is None:
+        again = (
+            {"role": "assistant", "content": reply[:_QUOTED_BACK_CHARS].strip() or "(nothing)"},
+            {"role": "user", "content": render(default_text("judge_again"), prompt.variables)},
+        )
+        try:
+            reply = caller.ask(model, replace(prompt, follow_up=again), schema).text
+        except ModelError as error:
+            # A verdict rather than an exception, so that the first, paid call is saved.
+            return Verdict(outcome="unscored", feedback=str(error))
+        checks = _read(reply, fields, rubric)
+    if checks is None:
+        advice = "raise its token limit" if caller.calls[-1].cut_off else "choose another judge"
+        feedback = f"The judge's reply could not be read, twice; try again or {advice}."
+        return Verdict(outcome="unscored", feedback=feedback)
+
+    score = sum(check.passed for check in checks) / len(checks)
+    # A reason can give the reference away in other words, which no filter would catch.
+    feedback = _feedback(checks, with_reasons=not task.accepted or config.reveal_expected)
+    notes = tuple(filter(None, [small_judge_warning(config)]))
+    return Verdict.scored(score, task.threshold or 1.0, feedback, checks, notes)
+
+
+def _prompt(task: Task, attempt: str, rubric: dict[str, str], config: Config) -> Prompt:
+    # A text cannot hold its own hash, so it cannot close the marker.
+    marker = hashlib.sha256(attempt.encode()).hexdigest()[:8]
+    shape = ", ".join(f'"{field}": {{"reason": "...", "met": true or false}}' for field in rubric)
+    variables = {
+        "task": task.text,
+        "reference": "\nor\n".join(task.accepted),
+        "attempt": f"<attempt-{marker}>\n{attempt}\n</attempt-{marker}>",
+        "rubric": "\n".join(f"{field}: {text}" for field, text in rubric.items()),
+        "reply_format": f"{{{shape}}}",
+    }
+    return Prompt(config.judge_prompt, variables, drop_empty=True)
+
+
+def _schema(fields: list[str]) -> dict[str, Any]:
+    def exactly(properties: dict[str, Any]) -> dict[str, Any]:
+        shape = {"type": "object", "properties": properties, "required": list(properties)}
+        return {**shape, "additionalProperties": False}
+
+    ruling = exactly({"reason": {"type": "string"}, "met": {"type": "boolean"}})
+    return exactly(dict.fromkeys(fields, ruling))
+
+
+def _read(reply: str, fields: list[str], rubric: list[str]) -> tuple[Check, ...] | None:
+    """The rulings in a reply, or None unless it holds exactly one well-formed set."""
+    found = set()
+    for start in re.finditer(r'\{\s*"', reply):
+        try:
+            value, _ = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
+        except (ValueError, RecursionError):
+            continue
+        rulings = [value.get(field) for field in fields]
+        if all(map(_is_ruling, rulings)):
+            found.add(
+                tuple(
+                    Check(name=name, passed=ruling["met"], detail=ruling["reason"].strip())
+                    for name, ruling in zip(rubric, rulings, strict=True)
+                )
+            )
+    return found.pop() if len(found) == 1 else None
+
+
+def _is_ruling(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and isinstance(value.get("met"), bool)
+        and isinstance(value.get("reason"), str)
+        and bool(value["reason"].strip())
+    )
+
+
+def _feedback(checks: tuple[Check, ...], *, with_reasons: bool) -> str:
+    missed = [check for check in checks if not check.passed]
+    lines = [f"{len(checks) - len(missed)} of {len(checks)} criteria were met."]
+    for check in missed:
+        lines.append(f"Not met: {check.name}" + (f" ({check.detail})" if with_reasons else ""))
+    return "\n".join(lines)

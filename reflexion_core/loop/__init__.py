@@ -1,0 +1,1 @@
+"""The step engine: what comes next, doing it, forking, and the background worker."""

@@ -1,0 +1,76 @@
+"""Starting and advancing runs. The app, the command line and the Python API all come here."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+from reflexion_core.config import Config
+from reflexion_core.errors import ConsentError, ModelError, StoppedError, WorkbenchError
+from reflexion_core.evaluators import checked_task
+from reflexion_core.loop.methods import Move, next_move, settled
+from reflexion_core.loop.moves import perform
+from reflexion_core.loop.session import Session
+from reflexion_core.records import Status, Task
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+Until = Literal["step", "trial", "end"]
+
+
+def new_run(task: Task, config: Config, *, name: str = "", status: Status = "paused") -> Run:
+    """A checked run with no steps, not yet saved."""
+    task = checked_task(task, own_evaluator=bool(config.evaluator_function))
+    return Run(task=task, config=config, name=name, status=status)
+
+
+def advance(run: Run, move: Move, store: Store, session: Session) -> Run:
+    """Take and save one step of a claimed run."""
+    if session.cancel.is_set():
+        raise StoppedError
+    return store.save(settled(run.with_step(perform(move, run, session)), "running"))
+
+
+def drive(
+    store: Store,
+    run_id: str,
+    session: Session,
+    until: Until = "end",
+    *,
+    only_if: Callable[[Run], bool] = lambda run: True,
+    when_stopped: Status = "paused",
+) -> Run:
+    """Advance a run. A fault is saved on the run, which can be resumed, and then raised.
+
+    `only_if` is asked once the run is claimed, so two clicks on one state make one step.
+    """
+    with store.claim(run_id) as run:
+        if not only_if(run) or not isinstance(move := next_move(run), Move):
+            return run
+        trial = move.trial
+        run = store.save(settled(run, "running"))
+        try:
+            while isinstance(move, Move):
+                run = advance(run, move, store, session)
+                verdict = run.steps[-1].verdict
+                if verdict and verdict.outcome == "unscored":
+                    raise ModelError(verdict.feedback)
+                move = next_move(run)
+                later_trial = isinstance(move, Move) and move.trial > trial
+                if until == "step" or (until == "trial" and later_trial):
+                    break
+        except StoppedError:
+            return store.save(settled(run, when_stopped))
+        except ConsentError:
+            store.save(settled(run, "paused"))
+            raise
+        except WorkbenchError as error:
+            store.save(replace(run, status="error", error=str(error)))
+            raise
+        return run if run.stop_reason else store.save(settled(run, "paused"))
+
+
+def reconfigure(store: Store, run_id: str, changes: dict[str, Any]) -> Run:
+    """Change how a run goes on. Its earlier steps keep their own evidence."""
+    with store.claim(run_id) as run:
+        changed = replace(run, config=run.config.overridden(changes))
+        return store.save(settled(changed, "paused" if run.stop_reason else run.status))

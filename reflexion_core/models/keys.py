@@ -1,0 +1,155 @@
+"""API keys: where they come from, which address may see one, and keeping them out of text.
+
+A key saved in Settings wins over the environment, which wins over ./.env.
+"""
+
+import os
+import re
+import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values, set_key, unset_key
+
+from reflexion_core import paths
+from reflexion_core.errors import InputError, StoreError
+
+_SECRET_NAME = re.compile(r"^REFLEXION_KEY_|(^|_)(KEY|TOKEN|SECRET|PASSWORD)$")
+# Shorter values are placeholders such as "ollama", and hiding them would garble replies.
+_SHORTEST_SECRET = 8
+_OWN_ADDRESSES = {
+    "openai": "https://api.openai.com",
+    "anthropic": "https://api.anthropic.com",
+    "openrouter": "https://openrouter.ai",
+}
+
+_lock = threading.Lock()
+_exported: dict[str, tuple[str, str | None]] = {}  # name: (our value, the one it replaced)
+_seen: set[str] = set()
+
+
+def export() -> None:
+    """Bring the environment, where litellm looks, in line with the key files as they are now."""
+    with _lock:
+        inherited = _inherited()
+        wanted = {name: value for name, value in _read(Path(".env")).items() if _for_models(name)}
+        wanted |= {
+            name: value.strip()
+            for name, value in inherited.items()
+            if value.strip() and (name in wanted or name in _exported or _SECRET_NAME.search(name))
+        }
+        wanted |= _read(_saved_file())
+        for name in _exported.keys() - wanted.keys():
+            del _exported[name]
+            os.environ.pop(name, None)
+        for name, value in wanted.items():
+            if os.environ.get(name) != value:
+                _exported[name] = (value, inherited.get(name))
+                os.environ[name] = value
+            if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET:
+                _seen.add(value)
+
+
+def sources() -> dict[str, str]:
+    """Where each model key comes from, by variable name. No value is returned."""
+    with _lock:
+        layers = {
+            ".env file": _read(Path(".env")),
+            "environment": _inherited(),
+            "Settings": _read(_saved_file()),
+        }
+    return {
+        name: source
+        for source, values in layers.items()
+        for name, value in values.items()
+        if value.strip()
+        and (source == "Settings" or name.endswith("_API_KEY") or name.startswith("REFLEXION_KEY_"))
+    }
+
+
+def save(name: str, key: str) -> None:
+    """Keep a key in the home folder, readable by this user alone."""
+    name, key = name.strip(), key.strip()
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]*", name) or not _SECRET_NAME.search(name):
+        raise InputError("That is not a key's variable; use a name such as OPENAI_API_KEY.")
+    if not re.fullmatch(r"[!-~]+", key):
+        raise InputError("The key is empty or has spaces or unusual characters; paste it again.")
+    try:
+        paths.home().mkdir(parents=True, exist_ok=True)
+        _saved_file().touch(mode=0o600)
+        set_key(_saved_file(), name, key, encoding="utf-8")
+    except OSError as error:
+        raise StoreError(f"Cannot write {_saved_file()} ({error.strerror}); check it.") from None
+
+
+def forget(name: str) -> None:
+    unset_key(_saved_file(), name, encoding="utf-8")
+
+
+def variable_for(api_base: str) -> str:
+    """The variable that holds the key for one address, such as REFLEXION_KEY_LOCALHOST_8000."""
+    host, port = _origin(api_base)
+    # A hyphen is doubled so that a-b.example and a.b.example do not share a key.
+    return "REFLEXION_KEY_" + re.sub(r"\W", "_", f"{host}.{port}".replace("-", "__")).upper()
+
+
+def key_for(provider: str, api_base: str | None) -> str | None:
+    """The key to send, or None to let litellm use the provider's own."""
+    if api_base is None:
+        return None
+    if key := os.environ.get(variable_for(api_base)):
+        return key
+    prefix = provider.upper()
+    own = (
+        _OWN_ADDRESSES.get(provider),
+        os.environ.get(f"{prefix}_API_BASE"),
+        os.environ.get(f"{prefix}_BASE_URL"),
+    )
+    if any(address and _origin(address) == _origin(api_base) for address in own):
+        return None
+    # With no key at all, litellm would send the provider's key to this other address.
+    return "no-key"
+
+
+def scrub(text: str, *more: str) -> str:
+    """Hide every key that this process has seen."""
+    with _lock:
+        known = [*_seen, *more]
+    for secret in sorted(known, key=len, reverse=True):
+        text = text.replace(secret, "[key hidden]")
+    return text
+
+
+def _for_models(name: str) -> bool:
+    # A stray .env must not move the home folder from under a running app.
+    return name not in ("REFLEXION_HOME", "REFLEXION_CACHE")
+
+
+def _inherited() -> dict[str, str]:
+    """The environment without what export() put there."""
+    environment = dict(os.environ)
+    for name, (ours, replaced) in _exported.items():
+        if environment.get(name) == ours:
+            environment[name] = replaced or ""
+    return environment
+
+
+def _origin(address: str) -> tuple[str, int]:
+    parts = urlsplit(address)
+    return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _saved_file() -> Path:
+    return paths.home() / "keys.env"
+
+
+def _read(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    try:
+        # PowerShell's ">" writes UTF-16, and Notepad may add a byte-order mark.
+        utf16 = path.read_bytes()[:2] in (b"\xff\xfe", b"\xfe\xff")
+        values = dotenv_values(path, encoding="utf-16" if utf16 else "utf-8-sig", interpolate=False)
+    except (OSError, UnicodeError):
+        raise InputError(f"Cannot read {path}; make it a readable UTF-8 text file.") from None
+    return {name: value.strip() for name, value in values.items() if value and value.strip()}

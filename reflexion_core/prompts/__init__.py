@@ -1,0 +1,1 @@
+"""Default prompts as text files, and their renderer."""

@@ -1,0 +1,76 @@
+"""The editable prompts: their defaults, their variables, and which of those they need."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from reflexion_core.errors import InputError
+from reflexion_core.prompts.template import check_names, placeholders
+
+
+@dataclass(frozen=True)
+class PromptKind:
+    title: str
+    variables: dict[str, str]
+    """Each placeholder, with what it inserts."""
+    required: tuple[str, ...] = ()
+
+
+_TASK = {"task": "The task, after its context"}
+_FEEDBACK = {"feedback": "What the evaluator said about the attempt"}
+_REFLECTIONS = {"reflections": "The reflections in memory, oldest first"}
+_TRIAL = {"trial": "The trial's number, from 1"}
+
+KINDS = {
+    "actor": PromptKind(
+        "actor's system prompt",
+        {"answer_format": "How to lay out the reply for this task's evaluator"},
+    ),
+    "retry": PromptKind(
+        "retry prompt",
+        {**_TASK, "last_attempt": "The attempt that failed", **_FEEDBACK, **_REFLECTIONS, **_TRIAL},
+        required=("task",),
+    ),
+    "reflection": PromptKind(
+        "reflection prompt",
+        {
+            **_TASK,
+            "trajectory": "The whole attempt",
+            "answer": "The final answer or code taken from the attempt",
+            **_FEEDBACK,
+            "result": "pass or fail",
+            "score": "The score, from 0 to 1",
+            **_TRIAL,
+            **_REFLECTIONS,
+        },
+    ),
+    "judge": PromptKind(
+        "judge prompt",
+        {
+            **_TASK,
+            "reference": "The expected answer, if the task has one",
+            "attempt": "The attempt, between marker lines",
+            "rubric": "The numbered criteria",
+            "reply_format": "The JSON shape of the reply",
+        },
+        required=("attempt", "rubric"),
+    ),
+    "consolidation": PromptKind(
+        "consolidation prompt", {**_TASK, **_REFLECTIONS}, required=("reflections",)
+    ),
+}
+
+
+@cache
+def default_text(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def check_prompt(name: str, template: str) -> None:
+    """Raise InputError unless the template can serve as the named prompt."""
+    kind = KINDS[name]
+    if not template.strip() and name != "actor":
+        raise InputError(f"The {kind.title} is empty; write one or restore the default.")
+    check_names(template, kind.variables, kind.title)
+    for missing in sorted(set(kind.required) - placeholders(template)):
+        raise InputError(f"The {kind.title} does not work without {{{missing}}}; add it.")

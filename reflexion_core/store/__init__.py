@@ -1,0 +1,166 @@
+"""Everything that is saved, in one SQLite file in the home folder."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from reflexion_core import paths
+from reflexion_core.errors import BusyError, InputError
+from reflexion_core.records import Status, new_id, now
+from reflexion_core.runs import Run
+from reflexion_core.store import rows
+from reflexion_core.store.database import DatabaseFile
+from reflexion_core.store.rows import Summary
+from reflexion_core.store.settings import Settings
+
+__all__ = ["Store", "Summary"]
+
+# Long enough to outlast another process that only looks whether the run has a worker.
+_CLAIM_WAIT_S = 0.5
+
+
+class Store:
+    def __init__(self) -> None:
+        self.home = paths.home()
+        self._file = DatabaseFile(self.home / "workbench.db")
+        self.settings = Settings(self._file)
+
+    def add(self, run: Run) -> Run:
+        with self._file.write() as db:
+            rows.insert_run(db, run)
+        return run
+
+    def add_batch(self, name: str, runs: Iterable[Run]) -> str:
+        """Save all of a batch's runs, or none."""
+        batch_id = new_id()
+        with self._file.write() as db:
+            db.table("batches").insert({"id": batch_id, "name": name, "created_at": now()})
+            for run in runs:
+                rows.insert_run(db, replace(run, batch_id=batch_id))
+        return batch_id
+
+    def find(self, run_id: str) -> Run | None:
+        self._mark_abandoned(run_id)
+        with self._file.read() as db:
+            found = list(db.query("SELECT * FROM runs WHERE id = ?", [run_id]))
+            return rows.read_run(db, found[0]) if found else None
+
+    def load(self, run_id: str) -> Run:
+        if run := self.find(run_id):
+            return run
+        raise InputError(f"There is no run {run_id}; 'reflexion runs' lists the ones there are.")
+
+    def search(
+        self,
+        words: str = "",
+        *,
+        statuses: Sequence[Status] = (),
+        evaluators: Sequence[str] = (),
+        batch_id: str | None = None,
+        family_id: str | None = None,
+        limit: int = -1,
+        offset: int = 0,
+    ) -> list[Summary]:
+        """The runs that match, newest first."""
+        self._mark_abandoned()
+        conditions, values = _text_conditions(words)
+        choices: dict[str, Sequence[str]] = {
+            "status": statuses,
+            "evaluator": evaluators,
+            "batch_id": [batch_id] if batch_id else [],
+            "family_id": [family_id] if family_id else [],
+        }
+        for column, allowed in choices.items():
+            if allowed:
+                conditions.append(f"{column} IN ({', '.join('?' * len(allowed))})")
+                values += allowed
+        with self._file.read() as db:
+            found = db.query(
+                f"SELECT {rows.SUMMARY_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 1} "
+                "ORDER BY seq DESC LIMIT ? OFFSET ?",
+                [*values, limit, offset],
+            )
+            return [Summary(**row) for row in found]
+
+    @contextmanager
+    def claim(self, run_id: str) -> Iterator[Run]:
+        """Own a run, or raise BusyError. The system frees the claim if this process dies."""
+        # Loaded first, so that only a real run's id becomes a file name.
+        lock = self._lock(self.load(run_id).id)
+        with self._file.explained():
+            try:
+                lock.acquire(timeout=_CLAIM_WAIT_S)
+            except Timeout:
+                raise BusyError(
+                    f"Run {run_id} is being worked on elsewhere; wait for that or stop it."
+                ) from None
+        try:
+            yield self.load(run_id)
+        finally:
+            lock.release()
+
+    def save(self, run: Run) -> Run:
+        """Save a claimed run's status and newest step together."""
+        with self._file.write() as db:
+            if run.steps:
+                rows.insert_step(db, run.steps[-1])
+            rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(run.config))
+        return run
+
+    def describe(self, run_id: str, *, name: str, note: str) -> None:
+        run = replace(self.load(run_id), name=name.strip())
+        with self._file.write() as db:
+            rows.update_run(db, run_id, {"name": run.name, "title": run.title, "note": note})
+            rows.index_text(db, run_id)
+
+    def delete(self, run_id: str) -> None:
+        """Remove a run and the steps that only it uses. Its forks pass to its parent."""
+        with self.claim(run_id) as run, self._file.write() as db:
+            db.execute(
+                "UPDATE runs SET parent_id = ? WHERE family_id = ? AND parent_id = ?",
+                [run.parent_id, run.family_id, run.id],
+            )
+            db.execute(
+                "DELETE FROM runs_text WHERE rowid = (SELECT seq FROM runs WHERE id = ?)", [run.id]
+            )
+            db.execute("DELETE FROM runs WHERE id = ?", [run.id])
+            for step in reversed(run.steps):
+                db.execute(
+                    """DELETE FROM steps WHERE id = :id
+                    AND NOT EXISTS (SELECT 1 FROM steps WHERE parent_id = :id)
+                    AND NOT EXISTS (SELECT 1 FROM runs WHERE head_id = :id)""",
+                    {"id": step.id},
+                )
+
+    def _mark_abandoned(self, run_id: str | None = None) -> None:
+        """A run that says it is running while nobody holds its lock was interrupted."""
+        with self._file.read() as db:
+            running = db.execute(
+                "SELECT id FROM runs WHERE status = 'running' AND id = coalesce(?, id)", [run_id]
+            ).fetchall()
+        for (candidate,) in running:
+            try:
+                with self._lock(candidate).acquire(blocking=False), self._file.write() as db:
+                    db.execute(
+                        "UPDATE runs SET status = 'interrupted' "
+                        "WHERE id = ? AND status = 'running'",
+                        [candidate],
+                    )
+            except Timeout:
+                continue
+
+    def _lock(self, run_id: str) -> BaseFileLock:
+        return FileLock(self.home / "locks" / f"{run_id}.lock")
+
+
+def _text_conditions(words: str) -> tuple[list[str], list[Any]]:
+    conditions, values = [], []
+    for word in words.replace("\0", " ").split():
+        # The trigram index cannot find anything shorter than three characters.
+        test = "text MATCH ?" if len(word) >= 3 else "instr(lower(text), lower(?))"
+        conditions.append(f"seq IN (SELECT rowid FROM runs_text WHERE {test})")
+        values.append('"' + word.replace('"', '""') + '"' if len(word) >= 3 else word)
+    return conditions, values

@@ -1,0 +1,115 @@
+"""Runs and steps to and from their rows."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlite_utils import Database
+
+from reflexion_core.config import Config
+from reflexion_core.records import Status, Step, Task
+from reflexion_core.runs import Run
+
+_PLAIN_FIELDS = [f.name for f in fields(Run) if f.name not in ("task", "config", "steps")]
+_HISTORY = """
+    WITH RECURSIVE chain (parent_id, body, depth) AS (
+        SELECT parent_id, body, 0 FROM steps WHERE id = ?
+        UNION ALL
+        SELECT steps.parent_id, steps.body, depth + 1
+        FROM steps JOIN chain ON steps.id = chain.parent_id
+    )
+    SELECT body FROM chain ORDER BY depth DESC
+"""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A run as a line in a list, read without its steps."""
+
+    id: str
+    status: Status
+    title: str
+    task_id: str | None
+    evaluator: str | None
+    model: str
+    trials: int
+    tokens: int
+    cost_usd: float | None
+    note: str
+    batch_id: str | None
+    parent_id: str | None
+    fork_label: str
+    recorded: int
+    created_at: str
+
+
+SUMMARY_COLUMNS = ", ".join(field.name for field in fields(Summary))
+
+
+def progress_row(run: Run) -> dict[str, Any]:
+    """The columns that change as a run goes on."""
+    return {
+        "status": run.status,
+        "stop_reason": run.stop_reason,
+        "error": run.error,
+        "head_id": run.head_id,
+        "trials": len(run.trials),
+        "tokens": run.tokens,
+        "cost_usd": run.cost_usd,
+    }
+
+
+def config_row(config: Config) -> dict[str, Any]:
+    model = config.actor_function or config.model_for("actor").name
+    return {"config": config.model_dump_json(), "model": model}
+
+
+def insert_run(db: Database, run: Run) -> None:
+    """Add a run, and those of its steps that are not there yet."""
+    for step in run.steps:
+        insert_step(db, step)
+    row = {name: getattr(run, name) for name in _PLAIN_FIELDS}
+    row |= progress_row(run) | config_row(run.config)
+    row |= {
+        "family_id": run.family_id or run.id,
+        "title": run.title,
+        "task_id": run.task.id,
+        "evaluator": "function" if run.config.evaluator_function else run.task.evaluator,
+        "prompt": run.task.prompt,
+        "task": run.task.model_dump_json(),
+    }
+    # Table.insert() looks the schema up each time, which a large batch would feel.
+    db.execute(f"INSERT INTO runs ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)
+    index_text(db, run.id)
+
+
+def insert_step(db: Database, step: Step) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO steps (id, parent_id, body) VALUES (?, ?, ?)",
+        [step.id, step.parent_id, step.model_dump_json()],
+    )
+
+
+def update_run(db: Database, run_id: str, values: dict[str, Any]) -> None:
+    assignments = ", ".join(f"{column} = :{column}" for column in values)
+    db.execute(f"UPDATE runs SET {assignments} WHERE id = :id", {**values, "id": run_id})
+
+
+def index_text(db: Database, run_id: str) -> None:
+    db.execute(
+        """INSERT OR REPLACE INTO runs_text (rowid, text)
+        SELECT seq, id || ' ' || name || ' ' || note || ' ' || coalesce(task_id, '') || ' '
+            || model || ' ' || prompt
+        FROM runs WHERE id = ?""",
+        [run_id],
+    )
+
+
+def read_run(db: Database, row: dict[str, Any]) -> Run:
+    bodies = db.execute(_HISTORY, [row["head_id"]])
+    row["recorded"] = bool(row["recorded"])
+    return Run(
+        task=Task.model_validate_json(row["task"]),
+        config=Config.model_validate_json(row["config"]),
+        steps=tuple(Step.model_validate_json(body) for (body,) in bodies),
+        **{name: row[name] for name in _PLAIN_FIELDS},
+    )

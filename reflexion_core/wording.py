@@ -1,0 +1,57 @@
+"""Words for states and amounts, the same in the app and on the command line."""
+
+from reflexion_core.records import Outcome, Step, StopReason, Verdict
+from reflexion_core.runs import Run
+
+MARKS: dict[Outcome, str] = {"pass": "✓", "fail": "✗", "unscored": "?"}
+STOP_REASONS: dict[StopReason, str] = {
+    "passed": "the evaluator passed an attempt",
+    "trial_limit": "the trial limit was reached",
+    "token_limit": "the token limit was reached",
+    "cost_limit": "the cost limit was reached",
+}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def money(cost_usd: float | None) -> str:
+    if cost_usd is None:
+        return "cost unknown"
+    if 0 < cost_usd < 0.0001:
+        return "under $0.0001"
+    return f"${cost_usd:,.4f}" if 0 < cost_usd < 1 else f"${cost_usd:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def tally(verdict: Verdict) -> str:
+    """'3/5' where the score is a share of rows, the score where it is a fraction, else nothing."""
+    if len(verdict.checks) > 1:
+        return f"{sum(check.passed for check in verdict.checks)}/{len(verdict.checks)}"
+    return f"{verdict.score:.2f}" if verdict.score not in (None, 0, 1) else ""
+
+
+def outcome(verdict: Verdict) -> str:
+    return f"{MARKS[verdict.outcome]} {verdict.outcome.upper()} {tally(verdict)}".strip()
+
+
+def usage(spender: Run | Step) -> str:
+    steps = spender.steps if isinstance(spender, Run) else (spender,)
+    parts = [duration(sum(step.latency_ms for step in steps) / 1000)]
+    if any(step.calls for step in steps):
+        parts = [count(spender.tokens, "token"), *parts, money(spender.cost_usd)]
+    return " · ".join(parts)
+
+
+def warnings(step: Step) -> list[str]:
+    """What a reader must know before trusting a step."""
+    found = [call.shortened for call in step.calls[-1:] if call.shortened]
+    if step.calls and step.calls[-1].cut_off:
+        found.append("The reply was cut off at the token limit.")
+    return [*found, *(step.verdict.notes if step.verdict else ())]
