@@ -1,0 +1,57 @@
+"""The `reflexion` command."""
+
+import contextlib
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from reflexion_core.cli.parser import build_parser
+from reflexion_core.errors import InputError, WorkbenchError
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0 if the work was done, solved or not; 1 if a fault stopped some of it; 2 for bad input."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+        words.insert(0, "ui")
+    args = build_parser().parse_args(words)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+
+    # Imported only now, so that --help and a mistyped flag answer at once.
+    from reflexion_core.cli.output import complain
+
+    module, _, function = args.command.partition(":")
+    document: dict[str, Any]
+    try:
+        # With --json, anything printed on the way, even by the user's own actor, goes aside.
+        with contextlib.redirect_stdout(sys.stderr if args.json else sys.stdout):
+            document, status = getattr(import_module(f"{__name__}.{module}"), function)(args)
+    except WorkbenchError as error:
+        complain(str(error))
+        document, status = {"error": str(error)}, 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        message = "Interrupted; finished steps are saved, and 'reflexion resume' goes on from them."
+        complain(message)
+        document, status = {"error": message}, _INTERRUPTED
+    except BrokenPipeError:
+        return _reader_left()
+    try:
+        if args.json:
+            print(json.dumps(document, indent=2), flush=True)
+    except BrokenPipeError:
+        return _reader_left()
+    return int(status)
+
+
+def _reader_left() -> int:
+    """As after `| head`. Python would otherwise fail again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

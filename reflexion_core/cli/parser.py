@@ -1,0 +1,108 @@
+"""The command line's grammar. It imports nothing heavy."""
+
+import argparse
+from pathlib import Path
+
+_ROLES = ("actor", "reflector", "judge")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reflexion",
+        description="Step through, edit and compare LLM self-reflection runs.",
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+
+    def command(name: str, target: str, summary: str) -> argparse.ArgumentParser:
+        # No abbreviations: a flag added later would break the scripts that used them.
+        added = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        added.set_defaults(command=target, json=False)
+        if name != "ui":
+            added.add_argument("--json", action="store_true", help="print one JSON document")
+        return added
+
+    ui = command("ui", "ui:ui", "open the app (the default)")
+    ui.add_argument("--port", type=_positive, help="default: the first free one from 8501")
+    ui.add_argument("--no-browser", action="store_true", help="only print the address")
+
+    run = command("run", "playing:run", "run every task in a file")
+    _task_flags(run)
+    _model_flags(run)
+
+    command("runs", "viewing:runs", "list every run")
+
+    show = command("show", "viewing:show", "show one run")
+    show.add_argument("run_id", metavar="RUN_ID")
+
+    resume = command("resume", "playing:resume", "finish runs that were left unfinished")
+    resume.add_argument(
+        "run_ids", nargs="*", metavar="RUN_ID", help="default: all queued, interrupted or in error"
+    )
+    _model_flags(resume)
+
+    fork = command("fork", "playing:fork", "replace one trial's reflection and play on")
+    fork.add_argument("run_id", metavar="RUN_ID")
+    fork.add_argument("--trial", type=_positive, required=True, metavar="N", help="from 1")
+    fork.add_argument("--reflection", metavar="TEXT", help="your own reflection")
+    _model_flags(fork)
+
+    grade = command("grade", "grading:grade", "evaluate given replies")
+    _task_flags(grade)
+    grade.add_argument(
+        "--attempts", type=Path, required=True, metavar="FILE", help="lines of task_id, completion"
+    )
+    _model_flags(grade)
+    return parser
+
+
+def _task_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tasks", type=Path, metavar="TASKS", help="a task file")
+    add = parser.add_argument_group("for every task").add_argument
+    add("--evaluator", metavar="NAME", help="exact, tests, judge, or your own module:function")
+    add("--match", choices=["normalised", "strict", "regex", "f1", "hotpotqa"])
+    add("--rubric", action="append", metavar="TEXT", help="a criterion for the judge; repeatable")
+    add("--threshold", type=float, metavar="SCORE", help="the lowest score that passes")
+
+
+def _model_flags(parser: argparse.ArgumentParser) -> None:
+    """Each flag's `dest` is the Config field that it sets."""
+    add = parser.add_argument_group("models").add_argument
+    add("--model", help="a litellm name, or local for the built-in model; default: as in Settings")
+    add("--api-base", metavar="URL", help="the model server's address")
+    add("--seed", type=int, metavar="N")
+    add("--yes", action="store_true", help="agree to download a local model")
+    add("--concurrency", type=_positive, metavar="N", help="runs at once; default 4, or 1 if local")
+    add("--limit", type=_positive, metavar="N", help="only the first N")
+    add("--call-timeout", dest="call_timeout_s", type=float, metavar="SECONDS")
+
+    add = parser.add_argument_group("the loop").add_argument
+    add("--config", metavar="NAME", help="start from a configuration saved in the app")
+    add("--method", choices=["reflexion"])
+    add("--trials", type=_positive, metavar="N", help="the most trials in a run")
+    add("--retry-sees", choices=["both", "reflections", "feedback", "nothing"])
+    add("--memory", choices=["window", "consolidate"])
+    add("--memory-size", type=int, metavar="N")
+    add("--reflect-after-last", action="store_true", default=None)
+    add("--reveal-expected", action="store_true", default=None, help="put it in the feedback")
+    add("--token-limit", type=_positive, metavar="N", help="for each run")
+    add("--cost-limit", dest="cost_limit_usd", type=float, metavar="USD", help="for each run")
+    add("--actor", dest="actor_function", metavar="MODULE:FUNCTION", help="your own agent")
+    add("--test-timeout", dest="test_timeout_s", type=float, metavar="SECONDS")
+    add("--allow-unisolated", action="store_true", help="agree to run code without a sandbox")
+    for name in ("reflection", "actor", "retry", "judge", "consolidation"):
+        add(f"--{name}-prompt", type=Path, metavar="FILE")
+
+    add = parser.add_argument_group("one role's own settings").add_argument
+    for role in _ROLES:
+        add(f"--{role}-model", metavar="MODEL")
+        add(f"--{role}-api-base", metavar="URL")
+        add(f"--{role}-temperature", type=float, metavar="T")
+        add(f"--{role}-max-tokens", type=_positive, metavar="N")
+        add(f"--{role}-context-tokens", type=_positive, metavar="N")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
