@@ -86,6 +86,7 @@ class Config(_ModelFields):
     call_timeout_s: float = Field(default=600.0, gt=0)
 
     actor_prompt: str = Field(default_factory=lambda: default_text("actor"))
+    attempt_prompt: str = Field(default_factory=lambda: default_text("attempt"))
     retry_prompt: str = Field(default_factory=lambda: default_text("retry"))
     reflection_prompt: str = Field(default_factory=lambda: default_text("reflection"))
     judge_prompt: str = Field(default_factory=lambda: default_text("judge"))

@@ -41,7 +41,7 @@ def test_an_own_agent_and_evaluator_in_the_loop(server, config):
 )
 def test_what_an_evaluator_may_return(result, outcome, score):
     async def agent(messages):
-        return messages[-1]["content"]
+        return messages[-1]["content"].split()[0]
 
     bench = Workbench(actor=agent, evaluator=lambda task, attempt: result)
     run = bench.run(Task(prompt="Echo", threshold=0.5), NO_REFLECTOR)

@@ -18,16 +18,14 @@ def actor_prompt(run: Run) -> Prompt:
     """The prompt for the run's next attempt."""
     config, task = run.config, run.task
     layout = task.evaluator if task.evaluator in ("tests", "exact") else "free"
-    system = render(
-        config.actor_prompt, {"answer_format": default_text(f"format_{layout}")}
-    ).strip()
+    variables = {"task": task.text, "answer_format": default_text(f"format_{layout}")}
+    system = render(config.actor_prompt, variables).strip()
 
     last = run.trials[-1] if run.trials and config.shows_feedback else None
     memory = visible_memory(run)
     if last is None and not memory:
-        return Prompt("{task}", {"task": task.text}, system)
-    variables = {
-        "task": task.text,
+        return Prompt(config.attempt_prompt, variables, system)
+    variables |= {
         "last_attempt": (last.attempt or "(empty)") if last else "",
         "feedback": last.verdict.feedback if last and last.verdict else "",
         "reflections": bullets(memory),

@@ -90,7 +90,7 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
     add("--actor", dest="actor_function", metavar="MODULE:FUNCTION", help="your own agent")
     add("--test-timeout", dest="test_timeout_s", type=float, metavar="SECONDS")
     add("--allow-unisolated", action="store_true", help="agree to run code without a sandbox")
-    for name in ("reflection", "actor", "retry", "judge", "consolidation"):
+    for name in ("reflection", "actor", "attempt", "retry", "judge", "consolidation"):
         add(f"--{name}-prompt", type=Path, metavar="FILE")
 
     add = parser.add_argument_group("one role's own settings").add_argument

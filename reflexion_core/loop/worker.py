@@ -79,7 +79,7 @@ class Worker:
             if key in self._jobs and self._jobs[key].active:
                 return
             job = self._jobs[key] = Job(work)
-        threading.Thread(target=job.run, args=[allow_download], daemon=True).start()
+        threading.Thread(target=job.run, args=[allow_download], name="job", daemon=True).start()
 
     def job(self, key: str) -> Job | None:
         return self._jobs.get(key)

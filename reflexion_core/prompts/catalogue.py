@@ -19,16 +19,22 @@ class PromptKind:
 _TASK = {"task": "The task, after its context"}
 _FEEDBACK = {"feedback": "What the evaluator said about the attempt"}
 _REFLECTIONS = {"reflections": "The reflections in memory, oldest first"}
+_FORMAT = {"answer_format": "How to lay out the reply for this task's evaluator"}
 _TRIAL = {"trial": "The trial's number, from 1"}
 
 KINDS = {
-    "actor": PromptKind(
-        "actor's system prompt",
-        {"answer_format": "How to lay out the reply for this task's evaluator"},
-    ),
+    "actor": PromptKind("actor's system prompt", _FORMAT),
+    "attempt": PromptKind("first attempt's prompt", {**_TASK, **_FORMAT}, required=("task",)),
     "retry": PromptKind(
         "retry prompt",
-        {**_TASK, "last_attempt": "The attempt that failed", **_FEEDBACK, **_REFLECTIONS, **_TRIAL},
+        {
+            **_TASK,
+            "last_attempt": "The attempt that failed",
+            **_FEEDBACK,
+            **_REFLECTIONS,
+            **_TRIAL,
+            **_FORMAT,
+        },
         required=("task",),
     ),
     "reflection": PromptKind(

@@ -1,0 +1,26 @@
+"""The app's entry point: `streamlit run app.py`."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages.parts import server
+from pages.parts.text import shown_errors
+
+PAGES = Path(__file__).resolve().parent / "pages"
+
+
+def main() -> None:
+    st.set_page_config(page_title="Reflexion Workbench", page_icon="🪞", layout="wide")
+    st.html(PAGES / "parts" / "style.css")
+    pages = [
+        st.Page(PAGES / "workbench.py", title="Workbench", default=True),
+        st.Page(PAGES / "runs.py", title="Runs"),
+        st.Page(PAGES / "settings.py", title="Settings"),
+    ]
+    with shown_errors():
+        st.navigation(pages, position="top").run()
+
+
+# A callable entry point keeps Streamlit from serving pages/ on its own, without this file.
+app = st.App(main, middleware=server.MIDDLEWARE, lifespan=server.announce)

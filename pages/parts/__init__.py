@@ -1,0 +1,1 @@
+"""Widgets and charts that the screens are made of."""

@@ -1,0 +1,63 @@
+"""The reflection prompt editor. Its one draft follows the user across runs, pages and reloads."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.services import store
+from reflexion_core.errors import InputError
+from reflexion_core.loop.reflector import reflection_prompt
+from reflexion_core.prompts.catalogue import KINDS, check_prompt
+from reflexion_core.prompts.template import placeholders
+from reflexion_core.runs import Run
+
+_DRAFT = "reflection"
+_JS = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+_CSS = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
+_HTML = '<textarea aria-label="Reflection prompt" spellcheck="false"></textarea><nav></nav>'
+
+
+def current(original: str) -> str:
+    """The draft if there is one, else the original."""
+    draft = store().settings.draft(_DRAFT)
+    return original if draft is None else draft
+
+
+def edit(original: str) -> str:
+    # A new key makes a new text area, the only way to replace what the user has typed.
+    key = f"editor-{st.session_state.get('editor-resets', 0)}-{hash(original)}"
+
+    def save() -> None:
+        typed = st.session_state[key]["text"]
+        if typed is not None:
+            store().settings.save_draft(_DRAFT, None if typed == original else typed)
+
+    template = current(original)
+    # Registered on each draw, since the registry belongs to the server and not to this module.
+    area = st.components.v2.component("live_editor", html=_HTML, css=_CSS, js=_JS)
+    area(
+        key=key,
+        data={"text": template, "placeholders": KINDS["reflection"].variables},
+        default={"text": None},
+        on_text_change=save,
+    )
+    return template
+
+
+def discard() -> None:
+    store().settings.save_draft(_DRAFT, None)
+    st.session_state["editor-resets"] = st.session_state.get("editor-resets", 0) + 1
+
+
+def preview(template: str, run: Run) -> None:
+    """The prompt for the run's last trial, or what is wrong with the template."""
+    try:
+        check_prompt("reflection", template)
+    except InputError as error:
+        text.notice(str(error), "error")
+        return
+    with st.container(key="preview"):
+        text.block(reflection_prompt(run, template).text, mono=True)
+    if not placeholders(template) & {"trajectory", "answer", "feedback"}:
+        text.notice("This prompt shows the model neither its attempt nor the feedback.", "warning")

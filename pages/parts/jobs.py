@@ -1,0 +1,70 @@
+"""Showing background work: progress, streaming text, faults, and what needs the user's consent."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.services import worker
+from reflexion_core import sandbox
+from reflexion_core.errors import DownloadNeededError, NoIsolationError
+from reflexion_core.loop.worker import Job
+
+POLL_S = 0.25
+NO_ISOLATION = (
+    "Without isolation, code that a model writes runs with your own rights: "
+    "it can read and change your files and use the network."
+)
+
+
+def redraw_when(changed: Callable[[], bool], every_s: float = POLL_S) -> None:
+    @st.fragment(run_every=every_s)
+    def watch() -> None:
+        if changed():
+            st.rerun()
+
+    watch()
+
+
+def live(job: Job, waiting: str, *, mono: bool = False, stream: bool = True) -> None:
+    """The job's text as it arrives. Redraws the page when the job ends or moves on."""
+    move = job.move
+
+    @st.fragment(run_every=POLL_S)
+    def draw() -> None:
+        if not job.active or job.move != move:
+            st.rerun()
+        if job.waiting_for or not (stream and (job.text or job.reasoning)):
+            text.small(job.waiting_for or waiting)
+            if job.fraction is not None:
+                st.progress(min(1.0, job.fraction))
+        elif job.text:
+            text.block(job.text, mono=mono, live=True)
+        else:
+            text.small("Thinking…")
+            text.block(job.reasoning, live=True)
+
+    draw()
+
+
+def show_error(key: str, job: Job) -> None:
+    """A finished job's fault, or its question with the button that answers it."""
+    if isinstance(job.error, DownloadNeededError):
+        text.notice(f"{job.error.question} It needs no key, and is downloaded only once.")
+        _ask(key, job, "Download and go on", lambda: None, allow_download=True)
+    elif isinstance(job.error, NoIsolationError):
+        text.notice(f"{sandbox.status().description} {NO_ISOLATION}", "warning")
+        _ask(key, job, "I agree: run code without isolation", sandbox.agree, allow_download=False)
+    elif job.error:
+        text.notice(str(job.error), "error")
+
+
+def _ask(key: str, job: Job, label: str, agree: Callable[[], None], allow_download: bool) -> None:
+    with st.container(horizontal=True):
+        if st.button(label, key=f"agree-{key}", type="primary"):
+            agree()
+            worker().start(key, job.work, allow_download=allow_download)
+            st.rerun()
+        if st.button("Not now", key=f"decline-{key}"):
+            worker().dismiss(key)
+            st.rerun()

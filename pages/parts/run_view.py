@@ -1,0 +1,119 @@
+"""The Workbench with a run open."""
+
+import streamlit as st
+
+from pages.parts import branches, charts, controls, edits, jobs, services, text
+from pages.parts.start import start_from
+from pages.parts.trial import show_trial
+from pages.parts.tuning import show_tuning
+from reflexion_core import wording
+from reflexion_core.errors import ConsentError
+from reflexion_core.evaluators import TITLES
+from reflexion_core.loop.methods import Move, next_move
+from reflexion_core.loop.worker import Job
+from reflexion_core.models import caller
+from reflexion_core.runs import Run
+
+_ELSEWHERE_POLL_S = 1.0
+
+
+def show_run(run_id: str) -> None:
+    # The job is read before the run: a step that lands in between then causes a redraw.
+    job = services.worker().job(run_id)
+    active = job if job and job.active else None
+    move_drawn = active and active.move
+    whole = services.store().load(run_id)
+    run = whole.first_steps(services.number_in_url("shown") or len(whole.steps))
+
+    move = next_move(run)
+    latest = max(1, len(run.trials), move.trial if active and isinstance(move, Move) else 0)
+    selected = min(services.number_in_url("trial") or latest, latest)
+
+    top, chart = st.columns([4, 1])
+    with top:
+        _header(run)
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            controls.show_buttons(whole, run, working=active is not None)
+    with chart:
+        _menu(run)
+        st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
+    with st.container(gap="xsmall"):
+        _notices(run, None if active else job, replaying=run is not whole or whole.recorded)
+        with st.container(horizontal=True, gap="xsmall", key="strip"):
+            controls.show_strip(run, selected, latest)
+
+    with st.container():
+        if st.query_params.get("view") == "all":
+            for number in range(1, latest + 1):
+                text.heading(f"Trial {number}")
+                show_trial(run, number, active)
+        else:
+            show_trial(run, selected, active)
+    with st.container():
+        branches.show_tree(whole)
+    show_tuning(run, selected)
+
+    if active:
+        jobs.redraw_when(lambda: not active.active or active.move != move_drawn)
+    elif whole.status == "running":
+        jobs.redraw_when(lambda: services.store().find(run_id) != whole, _ELSEWHERE_POLL_S)
+
+
+def _header(run: Run) -> None:
+    config = run.config
+    evaluator = config.evaluator_function or TITLES[run.task.evaluator or "exact"]
+    about = [
+        evaluator,
+        config.actor_function or caller.label(config.model_for("actor").name),
+        f"{len(run.trials)} of {wording.count(config.trials, 'trial')}",
+        wording.usage(run),
+    ]
+    about += [f"fork at {run.fork_label}"] if run.fork_label else []
+    st.html(text.tag("title", run.title, "h1") + text.tag("small", " · ".join(about)))
+    if run.title != run.task.text:
+        st.html(text.tag("task", run.task.prompt))
+
+
+def _menu(run: Run) -> None:
+    with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+        with st.popover("Task", size="small"):
+            _task(run)
+        if st.button("Options", size="small", disabled=run.status == "running"):
+            edits.change_settings(run)
+        st.button("New run", size="small", on_click=st.query_params.clear)
+
+
+def _task(run: Run) -> None:
+    task = run.task
+    parts = {
+        "Task": task.text,
+        "Tests": task.tests,
+        "Hidden tests": task.hidden_tests,
+        "Rubric": task.rubric,
+        "Expected": task.accepted,
+        "Note": run.note,
+    }
+    for name, value in parts.items():
+        if value:
+            text.small(name)
+            text.block(value if isinstance(value, str) else "\n".join(value), mono="ests" in name)
+    st.button("Edit as a new run", on_click=start_from, args=[run])
+
+
+def _notices(run: Run, ended: Job | None, *, replaying: bool) -> None:
+    if ended and isinstance(ended.error, ConsentError):
+        jobs.show_error(run.id, ended)
+    elif run.error and run.status == "error":
+        text.notice(run.error, "error")
+        text.small("Nothing is lost. Step tries again, and Options changes this run's models.")
+    elif ended and ended.error:
+        jobs.show_error(run.id, ended)
+    if run.status == "interrupted":
+        text.notice("This run was interrupted. Its finished steps are saved; Play goes on.")
+    if run.recorded:
+        model = caller.label(run.config.model)
+        text.notice(f"A recording of {model}, unedited. Stepping through it calls no model.")
+    elif replaying:
+        text.notice("Replaying saved steps. No model is called.")
+    if run.config.reveal_expected:
+        text.notice("In this run the feedback gives the expected answer away.", "warning")

@@ -1,0 +1,42 @@
+"""Who may talk to the app's server."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import Headers
+from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+
+class OwnPageOnly:
+    """Streamlit checks the Host of WebSockets only, and trusts a page on any localhost port."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        handler = self.app
+        if scope["type"] != "lifespan" and not _is_own(Headers(scope=scope)):
+            refusal = PlainTextResponse("Open this app at localhost.", status_code=403)
+            handler = refusal if scope["type"] == "http" else WebSocketClose()
+        await handler(scope, receive, send)
+
+
+MIDDLEWARE = [Middleware(OwnPageOnly)]
+
+
+@asynccontextmanager
+async def announce(app: object) -> AsyncIterator[None]:
+    address = f"http://localhost:{st.get_option('server.port')}"
+    print(f"Reflexion Workbench is at {address} (Ctrl+C ends it)", flush=True)
+    yield
+
+
+def _is_own(headers: Headers) -> bool:
+    host, origin = headers.get("host", ""), headers.get("origin")
+    allowed = host.partition(":")[0].lower() in st.get_option("server.allowedHosts")
+    return allowed and (origin is None or urlsplit(origin).netloc == host)

@@ -1,0 +1,54 @@
+"""What every page shares: the store, the worker, and the address of a run."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from reflexion_core import paths
+from reflexion_core.loop.worker import Worker
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+_PAGES = Path(__file__).resolve().parent.parent
+
+
+def store() -> Store:
+    return _services(paths.home())[0]
+
+
+def worker() -> Worker:
+    return _services(paths.home())[1]
+
+
+@st.cache_resource(show_spinner=False)
+def _services(home: Path) -> tuple[Store, Worker]:
+    return Store(), Worker()
+
+
+def page(name: str) -> Path:
+    return _PAGES / f"{name}.py"
+
+
+def open_run(run_id: str, **place: str | int) -> NoReturn:
+    query = {"run": run_id, **{name: str(value) for name, value in place.items()}}
+    st.switch_page(page("workbench"), query_params=query)
+
+
+def keep(run: Run) -> Run:
+    """Save a run unless it is saved already, as after a double click."""
+    return store().find(run.id) or store().add(run)
+
+
+def set_place(**place: str | int | None) -> None:
+    """Change the URL's parameters; None removes one."""
+    for name, value in place.items():
+        if value is None:
+            st.query_params.pop(name, None)
+        else:
+            st.query_params[name] = str(value)
+
+
+def number_in_url(name: str) -> int | None:
+    text = st.query_params.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 10 else None

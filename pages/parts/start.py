@@ -1,0 +1,153 @@
+"""The Workbench with no run open: a new run on the left, existing ones on the right."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from pages.parts import config_form, controls, editor, services, task_form, text
+from reflexion_core import wording
+from reflexion_core.config import Config
+from reflexion_core.evaluators import TITLES
+from reflexion_core.evaluators.judge import small_judge_warning
+from reflexion_core.formats import bundled
+from reflexion_core.loop import engine
+from reflexion_core.loop.engine import Until
+from reflexion_core.models import caller
+from reflexion_core.records import Task, new_id
+from reflexion_core.runs import Run
+
+_RECENT = 5
+
+
+def show_start() -> None:
+    new, existing = st.columns([3, 2], gap="large")
+    with existing:
+        _recordings()
+        _recent()
+    with new:
+        _new_run()
+
+
+def start_from(run: Run) -> None:
+    """Open the form with a run's task and settings in it."""
+    task_form.fill(run.task)
+    st.session_state["start-config"] = run.config
+    st.query_params.clear()
+
+
+def _new_run() -> None:
+    text.heading("New run")
+    fields = task_form.draw()
+    actions = st.container()
+    fields |= task_form.draw_extras(fields["evaluator"])
+    base = _base_config()
+    key = f"start-{hash(base.model_dump_json())}"
+
+    def config() -> Config:
+        return base.overridden(
+            changes | {"reflection_prompt": editor.current(base.reflection_prompt)}
+        )
+
+    with st.expander("Settings: trials, memory, models, prompts"):
+        _config_picker()
+        changes = config_form.draw(key, base)
+        config_form.offer_to_save("start", config)
+    edited = editor.current(base.reflection_prompt) != base.reflection_prompt
+    with st.expander("Reflection prompt", key="start-prompt"):
+        _prompt_editor(base, fields["prompt"] or "[the task]")
+
+    with actions, text.shown_errors():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            until = _buttons()
+            model = caller.label(changes["actor"]["model"] or changes["model"])
+            text.small(f"with {model}" + (" and your edited reflection prompt" if edited else ""))
+        if until:
+            _begin(_task(fields), config(), until)
+        elif services.store().find(st.session_state.get("next-run", "")):
+            del st.session_state["next-run"]
+        if fields["evaluator"] == "judge" and (warning := small_judge_warning(config())):
+            text.notice(warning, "warning")
+
+
+def _buttons() -> Until | None:
+    clicks: dict[Until, bool] = {
+        until: st.button(label, type="primary" if until == "step" else "secondary", help=hint)
+        for until, (label, _, hint) in controls.ACTIONS.items()
+    }
+    return next((until for until, clicked in clicks.items() if clicked), None)
+
+
+def _task(fields: dict[str, Any]) -> Task:
+    example = next((e for e in bundled.examples() if e.prompt == fields["prompt"]), None)
+    return Task(**fields | {"prompt": fields["prompt"] or "", "id": example and example.id})
+
+
+def _begin(task: Task, config: Config, until: Until) -> None:
+    run = engine.new_run(task, config, name=task_form.title_of(task))
+    # The id outlives this click, so that the second half of a double click finds the same run.
+    run = replace(run, id=st.session_state.setdefault("next-run", new_id()))
+    services.keep(run)
+    controls.advance(run, until)
+    services.open_run(run.id)
+
+
+def _base_config() -> Config:
+    chosen: Config | None = st.session_state.get("start-config")
+    return chosen or services.store().settings.defaults()
+
+
+def _config_picker() -> None:
+    def chosen() -> None:
+        name = st.session_state["saved-config"]
+        st.session_state["start-config"] = name and services.store().settings.config(name)
+        if name:
+            editor.discard()
+
+    if names := services.store().settings.config_names():
+        st.selectbox(
+            "Saved configuration",
+            names,
+            index=None,
+            key="saved-config",
+            persist_state="session",
+            on_change=chosen,
+            placeholder="The defaults",
+            help="Choosing one replaces the settings below and the reflection prompt.",
+        )
+
+
+def _prompt_editor(base: Config, prompt: str) -> None:
+    template = editor.edit(base.reflection_prompt)
+    st.button(
+        "Discard changes", on_click=editor.discard, disabled=template == base.reflection_prompt
+    )
+    editor.preview(template, Run(Task(prompt=prompt), base))
+
+
+def _recordings() -> None:
+    text.heading("Recorded runs")
+    st.caption("Real runs, chosen as examples and unedited. Step through one with no download.")
+    for run in bundled.recordings():
+        marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
+        about = [TITLES[run.task.evaluator or "exact"], caller.label(run.config.model), marks]
+        if _card(task_form.title_of(run.task), " · ".join(about), "Step through", f"demo-{run.id}"):
+            services.keep(replace(run, name=task_form.title_of(run.task)))
+            services.open_run(run.id, shown=1)
+
+
+def _recent() -> None:
+    recent = services.store().search(limit=_RECENT)
+    if recent:
+        text.heading("Recent runs")
+    for run in recent:
+        about = [run.status, wording.count(run.trials, "trial")]
+        about += [f"fork at {run.fork_label}"] if run.fork_label else []
+        if _card(run.title, " · ".join(about), "Open", f"recent-{run.id}"):
+            services.open_run(run.id)
+
+
+def _card(title: str, about: str, action: str, key: str) -> bool:
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        st.html(text.tag("plain", title) + text.tag("small", about))
+        return st.button(action, key=key)

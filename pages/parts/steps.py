@@ -1,0 +1,116 @@
+"""One step on the page: what it says, who made it, and its evidence."""
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.text import tag
+from reflexion_core import wording
+from reflexion_core.models.caller import label
+from reflexion_core.records import Call, Check, Outcome, Step, StepKind, Task, Verdict
+
+TITLES: dict[StepKind, str] = {
+    "attempt": "Attempt",
+    "verdict": "Evaluation",
+    "reflection": "Reflection",
+    "consolidation": "Memory consolidated",
+    "grade": "Hidden tests",
+}
+
+
+def show_step(step: Step, task: Task) -> None:
+    if step.verdict:
+        _show_verdict(step.verdict, step, task)
+    elif step.text:
+        text.block(step.text, mono=step.kind == "attempt" and task.evaluator == "tests")
+    else:
+        text.small("Not recorded." if step.text is None else "The reply was empty.")
+    for warning in wording.warnings(step):
+        text.notice(warning, "warning")
+    if step.author == "user":
+        text.small("✎ Edit: supplied, not generated in this run")
+    else:
+        text.small(" · ".join([*(label(c.model) for c in step.calls[:1]), wording.usage(step)]))
+
+
+def show_evidence(step: Step, task: Task) -> None:
+    if reasoning := "\n\n".join(call.reasoning for call in step.calls if call.reasoning):
+        with st.expander("Reasoning", type="compact"):
+            text.block(reasoning)
+    if step.kind == "attempt" and task.evaluator == "tests" and step.answer:
+        with st.expander("Code taken from the reply", type="compact"):
+            st.code(step.answer, language="python", wrap_lines=True, line_numbers=True)
+    if step.kind == "verdict" and step.verdict and step.verdict.checks:
+        with st.expander("Feedback, as the model gets it", type="compact"):
+            text.block(step.verdict.feedback)
+    if step.calls:
+        with st.expander("Prompt sent", type="compact"):
+            for call in step.calls:
+                _show_call(call, with_reply=step.verdict is not None or call.raw_reply != call.text)
+    if step.calls and step.verdict is None:
+        with st.expander(f"Memory seen ({len(step.memory)})", type="compact"):
+            show_memory(step.memory)
+
+
+def show_memory(memory: tuple[str, ...]) -> None:
+    for reflection in memory:
+        text.block(reflection)
+    if not memory:
+        text.small("No reflections.")
+
+
+def _show_call(call: Call, *, with_reply: bool) -> None:
+    for message in call.messages:
+        text.small(message["role"])
+        text.block(message["content"], mono=True)
+    if with_reply:
+        text.small("raw reply")
+        text.block(call.raw_reply, mono=True)
+    sampling = [f"{k} {v}" for k, v in call.parameters.items() if k != "response_format"]
+    text.small(" · ".join(filter(None, [call.model, call.api_base, *sampling])))
+
+
+def _show_verdict(verdict: Verdict, step: Step, task: Task) -> None:
+    score = "" if verdict.score is None else f"score {verdict.score:.2f}"
+    st.html(
+        f'<div class="rx-verdict rx-{verdict.outcome}">'
+        f"<b>{wording.outcome(verdict)}</b><span>{score}</span></div>"
+    )
+    if not verdict.checks:
+        text.block(verdict.feedback)
+        return
+    is_code = step.kind == "grade" or task.evaluator == "tests"
+    # Failures first: in a long list they are what the reader came for.
+    rows = (_check_row(c, is_code) for c in sorted(verdict.checks, key=lambda check: check.passed))
+    st.html(f'<div class="rx-checks" tabindex="0">{"".join(rows)}</div>')
+
+
+def _check_row(check: Check, is_code: bool) -> str:
+    body = _test_row(check) if is_code else _plain_row(check)
+    outcome: Outcome = "pass" if check.passed else "fail"
+    mark = tag("mark", wording.MARKS[outcome], "span")
+    return f'<div class="rx-check rx-{outcome}">{mark}<div>{body}</div></div>'
+
+
+def _test_row(check: Check) -> str:
+    # With no value to show, the traceback's last line says what happened instead.
+    error = check.detail.strip().rpartition("\n")[2] if check.actual is None else ""
+    values = _values({"got": check.actual, "error": error or None, "expected": check.expected})
+    folded = (
+        f"<details><summary>{name}</summary>{tag('mono', value)}</details>"
+        for name, value in (("traceback", check.detail), ("output", check.output))
+        if value
+    )
+    return tag("mono", check.name) + values + "".join(folded)
+
+
+def _plain_row(check: Check) -> str:
+    values = _values({"extracted": check.actual, "expected": check.expected})
+    return tag("plain", check.name) + values + tag("small", check.detail)
+
+
+def _values(values: dict[str, str | None]) -> str:
+    return "".join(
+        f"<div>{tag('label', name, 'span')}{tag('mono', value or '(nothing)', 'span')}</div>"
+        for name, value in values.items()
+        if value is not None
+    )

@@ -1,0 +1,53 @@
+"""Showing text as text.
+
+Markdown fetches images and rewrites `$`, `_` and `--`, and Streamlit applies it to labels,
+captions and alerts. So whatever a user or a model wrote reaches a page only through this module,
+`st.code`, a table cell or a select box's option.
+"""
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+import streamlit as st
+
+from reflexion_core.errors import WorkbenchError
+
+Tone = Literal["pass", "fail", "unscored", "error", "warning", "info"]
+
+
+def escaped(text: str) -> str:
+    # st.html dedents its input, which would change lines that hold only spaces.
+    return html.escape(text).replace("\n", "&#10;")
+
+
+def tag(style: str, text: str, element: str = "div") -> str:
+    return f'<{element} class="rx-{style}">{escaped(text)}</{element}>'
+
+
+def block(text: str, *, mono: bool = False, live: bool = False) -> None:
+    """Text exactly as written. A live block stays scrolled to its end."""
+    styles = "rx-block" + " rx-mono" * mono + " rx-live" * live
+    st.html(f'<div class="{styles}" tabindex="0"><div>{escaped(text)}</div></div>')
+
+
+def heading(text: str) -> None:
+    st.html(tag("heading", text, "h2"))
+
+
+def small(text: str) -> None:
+    st.html(tag("small", text))
+
+
+def notice(text: str, tone: Tone = "info") -> None:
+    role = "alert" if tone == "error" else "status"
+    st.html(f'<div class="rx-notice rx-{tone}" role="{role}">{escaped(text)}</div>')
+
+
+@contextmanager
+def shown_errors() -> Iterator[None]:
+    try:
+        yield
+    except WorkbenchError as error:
+        notice(str(error), "error")

@@ -1,0 +1,134 @@
+"""Runs: find, open, compare, rename, annotate and delete."""
+
+from datetime import datetime
+from typing import Any, get_args
+
+import streamlit as st
+
+from pages.parts import services, text
+from reflexion_core import wording
+from reflexion_core.evaluators import TITLES
+from reflexion_core.models.caller import label
+from reflexion_core.records import Status
+from reflexion_core.store import Summary
+
+PAGE_SIZE = 100
+EVALUATORS: dict[str | None, str] = {"function": "Own function"}
+EVALUATORS.update(TITLES.items())
+
+
+def main() -> None:
+    st.html(text.tag("title", "Runs", "h1"))
+    words, status, evaluator = st.columns([2, 1, 1])
+    query = words.text_input(
+        "Search", placeholder="Task, name, note, model or id", live=True, **kept("words")
+    )
+    statuses = status.multiselect("Status", get_args(Status), placeholder="Any", **kept("status"))
+    evaluators = evaluator.multiselect(
+        "Evaluator",
+        [*TITLES, "function"],
+        format_func=EVALUATORS.__getitem__,
+        placeholder="Any",
+        **kept("evaluator"),
+    )
+    page_key = f"page-{hash((query, *statuses, *evaluators))}"
+    page = st.session_state.get(page_key, 0)
+    # One more than a page tells whether there is another, without counting every run.
+    found = services.store().search(
+        query,
+        statuses=statuses,
+        evaluators=evaluators,
+        limit=PAGE_SIZE + 1,
+        offset=page * PAGE_SIZE,
+    )
+    if found:
+        show_list(found[:PAGE_SIZE])
+    elif query or statuses or evaluators or page:
+        st.info("No run matches. Try fewer words, or clear a filter.")
+    else:
+        st.info("There are no runs yet.")
+        st.page_link(services.page("workbench"), label="Start one in the Workbench")
+    if page or len(found) > PAGE_SIZE:
+        with st.container(horizontal=True):
+            turn = st.session_state.update
+            st.button("Newer", disabled=not page, on_click=turn, args=[{page_key: page - 1}])
+            more = len(found) > PAGE_SIZE
+            st.button("Older", disabled=not more, on_click=turn, args=[{page_key: page + 1}])
+
+
+def kept(name: str) -> dict[str, Any]:
+    return {"key": f"runs-{name}", "persist_state": "session"}
+
+
+def show_list(runs: list[Summary]) -> None:
+    table = st.dataframe(
+        [row(run) for run in runs],
+        # A selection is a position, so it must not outlive the list that it was made in.
+        key=f"table-{hash(tuple(run.id for run in runs))}",
+        on_select="rerun",
+        selection_mode="single-row-required",
+        hide_index=True,
+        column_config={"Run": st.column_config.TextColumn(width="medium")},
+    )
+    chosen = runs[next(iter(table.selection.rows), 0)]
+    with st.container(border=True):
+        show_chosen(chosen, [run for run in runs if run is not chosen])
+
+
+def row(run: Summary) -> dict[str, Any]:
+    return {
+        "Run": run.title,
+        "Status": run.status,
+        "Trials": run.trials,
+        "Fork": run.fork_label,
+        "Evaluator": EVALUATORS.get(run.evaluator, ""),
+        "Model": label(run.model) + (" (recorded)" if run.recorded else ""),
+        "Tokens": run.tokens,
+        "Cost": wording.money(run.cost_usd).removeprefix("cost "),
+        "Note": run.note,
+        "Started": f"{datetime.fromisoformat(run.created_at).astimezone():%Y-%m-%d %H:%M}",
+        "Id": run.id,
+    }
+
+
+def show_chosen(run: Summary, others: list[Summary]) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(text.tag("heading", run.title, "h2") + text.tag("small", run.fork_label))
+        if st.button("Open in the Workbench", type="primary"):
+            services.open_run(run.id)
+        if st.button("Delete"):
+            confirm_delete(run)
+    with st.form(f"describe-{run.id}", border=False):
+        left, right, button = st.columns([3, 5, 1], vertical_alignment="bottom")
+        name, note = left.text_input("Name", run.title), right.text_input("Note", run.note)
+        if button.form_submit_button("Save"):
+            services.store().describe(run.id, name=name, note=note)
+            st.rerun()
+    if others:
+        names = {o.id: " · ".join(filter(None, [o.title, o.fork_label, o.id])) for o in others}
+        other = st.selectbox(
+            "Lay it side by side with",
+            list(names),
+            index=None,
+            format_func=names.__getitem__,
+            placeholder="Another run in this list",
+        )
+        if other:
+            services.open_run(run.id, versus=other)
+
+
+@st.dialog("Delete this run?")
+def confirm_delete(run: Summary) -> None:
+    text.block(" · ".join(filter(None, [run.title, run.fork_label, run.id])))
+    st.write("This cannot be undone. Its forks stay, with all their steps.")
+    with st.container(horizontal=True):
+        confirmed = st.button("Delete for good", type="primary")
+        if st.button("Cancel"):
+            st.rerun()
+    if confirmed:
+        with text.shown_errors():
+            services.store().delete(run.id)
+            st.rerun()
+
+
+main()

@@ -1,0 +1,22 @@
+"""The Workbench. The URL says what it shows: run, trial, view, shown (steps) and versus."""
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.branches import show_side_by_side
+from pages.parts.run_view import show_run
+from pages.parts.services import store
+from pages.parts.start import show_start
+
+run_id, other_id = st.query_params.get("run"), st.query_params.get("versus")
+run = store().find(run_id) if run_id else None
+other = store().find(other_id) if other_id else None
+
+if (run_id and not run) or (other_id and not other):
+    text.notice("That run is not here; it may have been deleted. Runs lists the others.", "warning")
+if run and other:
+    show_side_by_side(run, other)
+elif run:
+    show_run(run.id)
+else:
+    show_start()

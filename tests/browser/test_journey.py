@@ -1,0 +1,176 @@
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from reflexion_core import Task
+from tests.browser.driver import button, choose, fill, part
+from tests.model_server import Hang, Reply
+from tests.support import ruling, wait_until
+
+WRONG = "```python\ndef double(x):\n    return x + 2\n```"
+RIGHT = "```python\ndef double(x):\n    return 2 * x\n```"
+PRODUCT = Task(prompt="7 * 8?", expected="56")
+
+
+def editor(page):
+    return page.get_by_role("textbox", name="Reflection prompt")
+
+
+def test_step_edit_the_prompt_try_it_keep_it_and_come_back(page, app, server, store):
+    server.says(Reply(f"FIRST {'word ' * 30}LAST\n{WRONG}", delay_s=0.1), "OLD LESSON")
+    page.goto(app.url)
+    fill(page, "Task", "Write double(x).")
+    fill(page, "Tests", "assert double(2) == 4\nassert double(5) == 10")
+
+    button(page, "Step").dblclick()
+    expect(page.locator(".rx-live")).to_contain_text("FIRST")
+    assert "LAST" not in page.locator(".rx-live").inner_text()
+    expect(part(page, "status")).to_contain_text("Next: evaluate")
+    button(page, "Step").click()
+    expect(part(page, "evaluation-1")).to_contain_text("FAIL 1/2")
+    expect(part(page, "evaluation-1")).to_contain_text("got7expected10")
+    expect(part(page, "status")).to_contain_text("Next: reflect")
+    button(page, "Step").dblclick()
+    expect(part(page, "status")).to_contain_text("Next: attempt (trial 2)")
+    expect(part(page, "reflection-1")).to_contain_text("OLD LESSON")
+    boxes = [
+        part(page, f"{n}-1").bounding_box() for n in ("trajectory", "evaluation", "reflection")
+    ]
+    assert len({box["y"] for box in boxes}) == 1
+    assert boxes[0]["y"] < 450
+
+    editor(page).fill("{fedback}")
+    expect(page.get_by_role("alert")).to_contain_text("did you mean {feedback}?")
+    editor(page).fill("")
+    # These capitals and small letters are shortcuts outside the editor.
+    editor(page).press_sequentially("Spot a fix: ", delay=60)
+    button(page, "{feedback}").click()
+    expect(part(page, "preview")).to_contain_text("Spot a fix: 1 of 2 tests failed.")
+    expect(editor(page)).to_be_focused()
+    page.reload()
+    expect(editor(page)).to_have_value("Spot a fix: {feedback}")
+    page.get_by_role("link", name="Runs").click()
+    button(page, "Open in the Workbench").click()
+    expect(editor(page)).to_have_value("Spot a fix: {feedback}")
+
+    server.says("NEW LESSON", RIGHT)
+    button(page, "Try on this trial").click()
+    expect(part(page, "new-reflection")).to_contain_text("NEW LESSON")
+    expect(part(page, "old-reflection")).to_contain_text("OLD LESSON")
+    assert (len(store.search()), len(server.requests)) == (1, 3)
+    button(page, "Keep and play on").click()
+    expect(part(page, "status")).to_contain_text("Solved")
+    assert "NEW LESSON" in server.prompts[3]
+    assert "OLD LESSON" not in server.prompts[3]
+    page.get_by_text("Changes since trial 1").click()
+    expect(part(page, "trajectory-2")).to_contain_text("-    return x + 2")
+
+    app.stop()
+    app.start()
+    page.reload()
+    expect(part(page, "forks")).to_contain_text("Original paused")
+    expect(part(page, "forks")).to_contain_text("Trial 1: new reflection prompt solved")
+    button(page, "Side by side").click()
+    expect(page.get_by_text("They share 2 steps")).to_be_visible()
+    expect(page.get_by_text("OLD LESSON", exact=True)).to_be_visible()
+
+
+def test_stop_shortcuts_and_edits(page, app, server, bench, config):
+    server.says("51", "LESSON", Hang)
+    page.goto(f"{app.url}/?run={bench.start(PRODUCT, config).id}")
+    expect(button(page, "Play")).to_be_enabled()
+
+    page.keyboard.press("p")
+    wait_until(server.hanging.is_set, 60)
+    expect(part(page, "status")).to_contain_text("Now: attempt (trial 2)")
+    button(page, "Stop").click()
+    wait_until(server.client_left.is_set, 5)
+    expect(part(page, "status")).to_contain_text("Next: attempt (trial 2)")
+
+    server.says("52", "SECOND LESSON")
+    button(page, "Finish trial").click()
+    expect(part(page, "status")).to_contain_text("Next: attempt (trial 3)")
+    page.keyboard.press("ArrowLeft")
+    expect(part(page, "trajectory-1")).to_contain_text("51")
+    expect(part(page, "trajectory-2")).to_have_count(0)
+    assert "trial=1" in page.url
+    page.keyboard.press("a")
+    expect(part(page, "trajectory-2")).to_contain_text("52")
+
+    part(page, "trajectory-2").get_by_role("button", name="Edit").click()
+    fill(page, "Attempt", "Answer: 56")
+    button(page, "Save as a fork").click()
+    expect(part(page, "trajectory-2")).to_contain_text("✎ Edit")
+    button(page, "Step").click()
+    expect(part(page, "status")).to_contain_text("Solved")
+    button(page, "Overrule").click()
+    fill(page, "Feedback", "Show the working.")
+    button(page, "Save as a fork").click()
+    expect(part(page, "evaluation-2")).to_contain_text("Show the working.")
+    button(page, "Write").click()
+    fill(page, "The lesson for the next attempt", "MY LESSON")
+    button(page, "Save as a fork").click()
+    expect(part(page, "reflection-2")).to_contain_text("MY LESSON")
+    expect(part(page, "forks")).to_contain_text("Trial 2: reflection rewritten")
+
+
+def test_markup_is_shown_as_written_and_fetches_nothing(page, app, server, bench, config):
+    image = f"{server.url}/pixel.png"
+    hostile = f'![x]({image}) <img src="{image}"> $a$ $b$ __init__ -> :red[x]\n  \n    indented'
+    judged = ruling(False).replace("Reason 1.", f"![x]({image})")
+    server.says(hostile, judged, hostile, hostile + "!", judged)
+    run = bench.run(Task(prompt=hostile, rubric=[hostile]), config.replace(trials=2))
+    fork = bench.fork(run.id, trial=1, reflection=hostile)
+
+    page.goto(f"{app.url}/?run={run.id}&view=all")
+    for column in ("trajectory-1", "reflection-1"):
+        assert part(page, column).locator(".rx-block").first.text_content() == hostile
+    for address in (f"?run={run.id}&view=all", f"?run={run.id}&versus={fork.id}", "", "runs"):
+        page.goto(f"{app.url}/{address}")
+        expect(
+            page.get_by_text(f"![x]({image})").locator("visible=true").first
+        ).to_be_visible()
+        page.wait_for_load_state("networkidle")
+        expect(page.locator("img, .katex")).to_have_count(0)
+
+
+def test_a_fault_is_explained_and_options_mend_it(page, app, server):
+    page.goto(app.url)
+    button(page, "Step").click()
+    expect(page.get_by_role("alert")).to_contain_text("The task is empty")
+    choose(page, "Example", "Fence posts")
+    expect(page.get_by_role("textbox", name="Expected answer")).to_have_value("5")
+    page.reload()
+    page.get_by_text("Settings: trials").click()
+    page.get_by_role("tab", name="Models").click()
+    fill(page, "Model", "nonsense")
+    expect(page.get_by_text("with nonsense")).to_be_visible()
+
+    button(page, "Play").click()
+    expect(page.get_by_role("alert")).to_contain_text("'nonsense' is unknown")
+    server.says("Answer: 5")
+    button(page, "Options").click()
+    page.get_by_role("tab", name="Models").click()
+    fill(page, "Model", "openai/test-model")
+    button(page, "Apply").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    button(page, "Play").click()
+    expect(part(page, "status")).to_contain_text("Solved")
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({}, 200), ({"Host": "other.test"}, 403), ({"Origin": "http://localhost:1"}, 403)],
+)
+def test_the_app_answers_only_its_own_page(app, headers, status):
+    handshake = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "AAAAAAAAAAAAAAAAAAAAAA==",
+    }
+    with httpx.Client(base_url=app.url, headers=headers, trust_env=False) as client:
+        assert client.get("/").status_code == status
+        with client.stream("GET", "/_stcore/stream", headers=handshake) as socket:
+            assert socket.status_code == (101 if status == 200 else 403)
+    assert app.url in app.output()

@@ -1,0 +1,151 @@
+import json
+
+import pytest
+
+from reflexion_core import Config, Task, sandbox
+from reflexion_core.formats.bundled import recordings
+from reflexion_core.models import keys
+from tests.model_server import Fault
+from tests.screens import click, open_page, shown, widget
+
+TASK = Task(prompt="7 * 8?", expected="56")
+
+
+@pytest.mark.parametrize("recording", recordings(), ids=lambda run: run.task.id)
+def test_a_recording_steps_with_no_model(recording, monkeypatch):
+    monkeypatch.setenv("REFLEXION_CACHE", "empty-cache")
+    at = open_page()
+    at.button(key=f"demo-{recording.id}").click().run()
+
+    for _ in recording.steps[1:]:
+        assert "A recording of SmolLM2-1.7B-Instruct" in shown(at)
+        click(at, "Step")
+
+    assert f"{recording.status.capitalize()}: " in shown(at)
+    assert widget(at.button, "Step").disabled
+    scores = json.loads(at.get("plotly_chart")[0].proto.spec)["data"][0]["y"]
+    assert scores == [trial.verdict.score for trial in recording.trials]
+
+
+def test_the_built_in_model_is_not_downloaded_unasked(bench, monkeypatch, tmp_path):
+    monkeypatch.setenv("REFLEXION_CACHE", "empty-cache")
+    at = open_page(run=bench.start(TASK, Config()).id)
+
+    click(at, "Step")
+
+    assert "3.4 GB" in shown(at)
+    assert widget(at.button, "Download and go on")
+    assert not (tmp_path / "empty-cache").exists()
+
+
+def test_without_isolation_the_user_agrees_once_and_sees_a_notice(
+    bench, server, config, monkeypatch
+):
+    monkeypatch.setattr(sandbox, "status", lambda: sandbox.Status(False, "None here."))
+    at = open_page(run=bench.start(Task(prompt="Q", tests="assert f() == 1"), config).id)
+    click(at, "Play")
+    assert server.requests == []
+    server.says("def f(): return 1")
+
+    click(at, "I agree: run code without isolation")
+
+    assert "Solved" in shown(at)
+    assert sandbox.NOT_ISOLATED in shown(at)
+
+
+def test_consolidation_hidden_tests_and_cut_offs_are_visible(bench, server, config):
+    server.says("x = 0", "one", "x = 0", "two", "MERGED", "def f(n): return 1")
+    task = Task(prompt="Q", tests="assert f(1) == 1", hidden_tests="assert f(2) == 2")
+    run = bench.run(task, config.replace(memory="consolidate", memory_size=1))
+
+    page = shown(open_page(run=run.id, view="all"))
+
+    assert "Memory consolidated" in page
+    assert "hidden tests disagree" in page
+    assert "but the hidden tests did not" in page
+
+
+def test_a_configuration_is_saved_and_reused(store, server, config):
+    store.settings.save_defaults(config)
+    store.settings.save_draft("reflection", "Mine: {feedback}")
+    at = open_page()
+    widget(at.number_input, "Trials, at most").set_value(2)
+    widget(at.text_input, "Save these settings and prompts as").set_value("two")
+    click(at, "Save configuration")
+    store.settings.save_draft("reflection", None)
+
+    server.says("1", "lesson", "2")
+    at = open_page()
+    widget(at.selectbox, "Saved configuration").select("two").run()
+    widget(at.selectbox, "Example").select("Fence posts · Exact match").run()
+    click(at, "Play")
+
+    assert store.load(store.search()[0].id).stop_reason == "trial_limit"
+    assert server.prompts[1].startswith("Mine: ")
+
+
+def test_a_small_judge_is_warned_about_before_the_run():
+    at = open_page()
+
+    widget(at.selectbox, "Example").select("Why seasons · Judge LLM").run()
+
+    assert "unreliable judge" in shown(at)
+
+
+@pytest.mark.parametrize(
+    "place", [{"trial": "99"}, {"trial": "-1"}, {"shown": "x"}, {"shown": "0"}]
+)
+def test_an_odd_address_still_shows_the_run(bench, place):
+    assert "Next: attempt" in shown(open_page(run=bench.start(TASK).id, **place))
+
+
+def test_a_run_that_is_gone():
+    assert "That run is not here" in shown(open_page(run="gone"))
+
+
+def test_runs_search_filter_rename_and_delete(bench, store, server, config):
+    server.says("56")
+    solved, other = bench.run(TASK, config), bench.start(TASK.replace(prompt="Other"))
+    at = open_page("runs")
+    assert list(at.dataframe[0].value["Id"]) == [other.id, solved.id]
+    widget(at.multiselect, "Status").select("solved").run()
+
+    widget(at.text_input, "Name").set_value("Times table")
+    widget(at.text_input, "Note").set_value("first try")
+    click(at, "Save")
+
+    at = open_page("runs")
+    widget(at.text_input, "Search").set_value("first tr").run()
+    assert list(at.dataframe[0].value["Run"]) == ["Times table"]
+    click(at, "Delete")
+    assert store.find(solved.id)
+    assert "This cannot be undone" in at.markdown[0].value
+
+
+def test_settings_save_a_model_and_a_key_and_test_them(store, server):
+    at = open_page("settings")
+    widget(at.text_input, "Model").set_value("openai/test-model")
+    widget(at.text_input, "Server address").set_value(server.url)
+    click(at, "Save")
+    assert store.settings.defaults().api_base == server.url
+    assert server.requests == []
+
+    server.says(Fault(401), "OK")
+    click(at, "Test the connection")
+    assert "key is missing or wrong" in shown(at)
+    widget(at.selectbox, "For").select(server.url)
+    widget(at.text_input, "Key").set_value("sk-typed-0123456789")
+    click(at, "Save key")
+    click(at, "Test the connection")
+
+    assert "openai/test-model answered in" in shown(at)
+    assert server.authorizations[-1] == "Bearer sk-typed-0123456789"
+    assert "sk-typed" not in shown(at)
+    click(at, "Remove")
+    assert keys.sources() == {}
+
+
+def test_a_store_fault_is_a_sentence(home):
+    home.touch()
+
+    assert "set REFLEXION_HOME" in shown(open_page())
