@@ -69,6 +69,16 @@ class Task(Input):
     threshold: float | None = Field(default=None, gt=0, le=1)
     attempt: str | None = None
     """A given first attempt, used in place of the actor's."""
+    trajectory: str | None = None
+    """How that attempt came about."""
+    feedback: str | None = None
+    """What was said about that attempt."""
+    starter: str | None = None
+    """Code that the prompt ends with, which a reply may continue instead of repeating."""
+    solution: str | None = None
+    """A reply known to be right. No model sees it."""
+    oracle: bool = False
+    """The tests that drive the loop are the benchmark's own."""
 
     @property
     def accepted(self) -> list[str]:

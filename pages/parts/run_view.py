@@ -52,11 +52,19 @@ def show_run(run_id: str) -> None:
     with st.container():
         branches.show_tree(whole)
     show_tuning(run, selected)
+    _scroll_to_top_on_arrival(run)
 
     if active:
         jobs.redraw_when(lambda: not active.active or active.move != move_drawn)
     elif whole.status == "running":
         jobs.redraw_when(lambda: services.store().find(run_id) != whole, _ELSEWHERE_POLL_S)
+
+
+def _scroll_to_top_on_arrival(run: Run) -> None:
+    """Keep is at the foot of the page, and the fork that it opens plays at the head."""
+    # The script runs again only when its text changes.
+    script = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {hash(run.id)}"
+    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 def _header(run: Run) -> None:

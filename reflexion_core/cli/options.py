@@ -95,5 +95,5 @@ def _prepare(session: Session, run: Run, kinds: Iterable[StepKind]) -> None:
 
 
 def _agrees(question: str) -> bool:
-    print(f"{question} Download it now? [y/N] ", end="", file=sys.stderr, flush=True)
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -72,7 +72,8 @@ def _feedback(answer: Answer, score: float, passed: bool) -> str:
     result = f"only partly right (word overlap {score:.2f})" if score else "wrong"
     if answer.marked:
         return f"The answer {quoted} is {result}."
+    # The sentence may hold the right answer, so it is not called wrong.
     return (
-        f'The reply has no "Answer:" line, so its last line, {quoted}, was taken as the answer. '
-        f"That is {result}."
+        f"The last line, {quoted}, does not match the expected answer. "
+        'End with "Answer:" followed by only the answer.'
     )

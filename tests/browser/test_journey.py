@@ -60,6 +60,7 @@ def test_step_edit_the_prompt_try_it_keep_it_and_come_back(page, app, server, st
     assert (len(store.search()), len(server.requests)) == (1, 3)
     button(page, "Keep and play on").click()
     expect(part(page, "status")).to_contain_text("Solved")
+    expect(part(page, "status")).to_be_in_viewport()
     assert "NEW LESSON" in server.prompts[3]
     assert "OLD LESSON" not in server.prompts[3]
     page.get_by_text("Changes since trial 1").click()
@@ -127,9 +128,7 @@ def test_markup_is_shown_as_written_and_fetches_nothing(page, app, server, bench
         assert part(page, column).locator(".rx-block").first.text_content() == hostile
     for address in (f"?run={run.id}&view=all", f"?run={run.id}&versus={fork.id}", "", "runs"):
         page.goto(f"{app.url}/{address}")
-        expect(
-            page.get_by_text(f"![x]({image})").locator("visible=true").first
-        ).to_be_visible()
+        expect(page.get_by_text(f"![x]({image})").locator("visible=true").first).to_be_visible()
         page.wait_for_load_state("networkidle")
         expect(page.locator("img, .katex")).to_have_count(0)
 
