@@ -1,10 +1,12 @@
 """Files of replies to grade: JSON Lines of task_id and completion."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from reflexion_core.errors import InputError
-from reflexion_core.formats.text import json_lines
+from reflexion_core.formats.text import check_rows, decode, json_values, read_bytes, unpack
 from reflexion_core.records import Task
 
 
@@ -19,8 +21,9 @@ class GivenAttempt:
 def read_attempts(path: Path, tasks: list[Task]) -> list[GivenAttempt]:
     by_id = {task.id: task for task in tasks}
     attempts = []
-    for place, row in json_lines(path):
-        if "task_id" not in row or not isinstance(row.get("completion"), str):
+    for place, row in _rows(path):
+        is_named = isinstance(row, dict) and isinstance(row.get("task_id"), str | int)
+        if not is_named or not isinstance(row.get("completion"), str):
             raise InputError(f'{place} needs "task_id" and a text "completion"; add them.')
         task = by_id.get(str(row["task_id"]).strip())
         if task is None:
@@ -32,3 +35,13 @@ def read_attempts(path: Path, tasks: list[Task]) -> list[GivenAttempt]:
     if not attempts:
         raise InputError(f"{path.name} holds no attempt; add one a line.")
     return attempts
+
+
+def _rows(path: Path) -> Iterator[tuple[str, Any]]:
+    text, _ = decode(path.name, unpack(path.name, read_bytes(path)))
+    for place, value in json_values(path.name, text):
+        if isinstance(value, list):
+            check_rows(path.name, len(value))
+            yield from ((f"{path.name}, item {n}", row) for n, row in enumerate(value, 1))
+        else:
+            yield place, value

@@ -1,39 +1,206 @@
-"""Reading a user's text file, however it was saved."""
+"""Reading a user's file, however it was saved: bytes, text, JSON and YAML, within limits."""
 
 import codecs
+import gzip
+import io
 import json
+import re
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from reflexion_core.errors import InputError
 
+MAX_BYTES = 100_000_000
+"""For a file, and again for what it unpacks to."""
+MAX_YAML_CHARS = 10_000_000
+MAX_ROWS = 100_000
+MAX_DEPTH = 50
+MAX_VALUES = 2_000_000
+"""Cells in a sheet, objects in JSON, or values in YAML once its aliases are expanded."""
+
+# UTF-32's little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+# What other encodings look like when read as Windows-1252: UTF-8 pairs, whole words of
+# accented letters, and signs that stand where Mac, DOS and Central European letters are.
+_NOT_WESTERN = re.compile(
+    rb"[\xc2\xc3][\x80-\xbf]|\xe2\x80|[\xc0-\xff]{3}|[\x80-\xff]{4}|[\x81-\x83\x86-\x8b\x8d-\x90]"
+    rb"|[\x98\x9a\x9b\x9d-\x9f]|[A-Za-z][\x80\x84\x93\xa1-\xac\xaf\xb1\xb3\xb6\xb8-\xbf][a-z]"
+)
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.expanduser().open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path} ({cause}); check the path.") from None
+    check_size(str(path), len(data))
+    return data
+
 
 def read_text(path: Path) -> str:
-    try:
-        data = path.expanduser().read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}); check the path.") from None
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """A Unicode file's text. No encoding is assumed, because there is nowhere to say so."""
+    text, notes = decode(str(path), read_bytes(path))
+    if notes:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.")
+    return text
 
 
-def json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each object with its place, for messages. A decimal stays the text it was."""
-    # Not splitlines(), which also breaks at characters that JSON allows inside a string.
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        place = f"{path.name}, line {number}"
+def check_size(name: str, size: int, verb: str = "is") -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name} {verb} more than {MAX_BYTES // 10**6} MB; split it up.")
+
+
+def check_rows(name: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} has more than {MAX_ROWS:,} rows; split it up.")
+
+
+def check_values(name: str, values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(f"{name} holds more than {MAX_VALUES:,} values; remove some.")
+
+
+def unpack(name: str, data: bytes) -> bytes:
+    """The content of a gzip file; any other file as it is."""
+    check_size(name, len(data))
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{name} is a damaged or incomplete gzip file; fetch it again.") from None
+    check_size(name, len(data), "unpacks to")
+    return data
+
+
+def decode(name: str, data: bytes, encoding: str | None = None) -> tuple[str, list[str]]:
+    """The text with plain line ends, and a note if its encoding had to be assumed."""
+    known = encoding or _evident_encoding(data)
+    notes = []
+    try:
+        text = data.decode(known or "utf-8")
+    except LookupError:
+        raise InputError(
+            f"There is no encoding '{encoding}'; use a name such as utf-8, cp1252 or shift_jis."
+        ) from None
+    except ValueError as error:
+        if b"\0" in data and not known:
+            raise _not_text(name) from None
+        if known or _NOT_WESTERN.search(data):
+            line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise InputError(
+                f"{name}, line {line} is not {(known or 'utf-8').upper()} text; "
+                "save the file as UTF-8, or set its encoding."
+            ) from None
+        text = data.decode("cp1252")
+        notes.append(
+            f"{name} is not UTF-8, so it was read as Windows-1252; "
+            "if letters look wrong, set the encoding."
+        )
+    if "\0" in text:
+        raise _not_text(name)
+    # Ctrl-Z ends the files of some DOS and Windows programs.
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), notes
+
+
+def _evident_encoding(data: bytes) -> str | None:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    if re.match(rb"([^\0]\0){2}", data):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(\0[^\0]){2}", data) else None
+
+
+def _not_text(name: str) -> InputError:
+    return InputError(f"{name} is not a text file; save it as UTF-8 text.")
+
+
+class Decimal(float):
+    """A JSON number that remembers how it was written, so that 1.50 stays 1.50."""
+
+    __slots__ = ("_text",)
+    _text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number._text = text
+        return number
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def json_values(name: str, text: str) -> Iterator[tuple[str, Any]]:
+    """Each top-level value with its place, for messages: one for JSON, many for JSON Lines."""
+    objects = 0
+
+    def build(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal objects
+        objects += 1
+        check_values(name, objects)
+        built: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in built:
+                raise InputError(f"{place} has an object with the key '{key}' twice; keep one.")
+            built[key] = value
+        return built
+
+    decoder = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=build)
+    start, end, line, rows = 0, 0, 1, 0
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start, place, rows = found.start(), f"{name}, line {line}", rows + 1
+        check_rows(name, rows)
         try:
-            value = json.loads(line, parse_float=str)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "too large or too deeply nested")
-            raise InputError(f"{place} is not JSON ({cause}); write one object a line.") from None
-        if not isinstance(value, dict):
-            raise InputError(f"{place} is not a JSON object; write one object a line.")
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A line that stops short is noticed only on the next one.
+            at = line if rows > 1 and error.lineno == line + 1 else error.lineno
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise InputError(f"{name}, line {at} is not JSON ({cause}); correct it.") from None
+        except RecursionError:
+            raise too_deep(place) from None
+        except ValueError:
+            raise InputError(f"{place} holds too long a number; put it in quotes.") from None
+        check_depth(place, value)
         yield place, value
+
+
+def check_depth(place: str, value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        nested = [item for item in level if isinstance(item, list | dict)]
+        if not nested:
+            return
+        level = [
+            part for item in nested for part in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise too_deep(place)
+
+
+def too_deep(place: str) -> InputError:
+    return InputError(f"{place} is nested more than {MAX_DEPTH} levels deep; flatten it.")
+
+
+def load_yaml(name: str, text: str) -> Any:
+    """Lists, dicts and text; an empty or null scalar is None. Several documents give a list."""
+    if len(text) > MAX_YAML_CHARS:
+        raise InputError(
+            f"{name} is more than {MAX_YAML_CHARS // 10**6} MB of YAML; save it as JSON Lines."
+        )
+    # Imported here because PyYAML is slow to load and most files do not need it.
+    from reflexion_core.formats.plain_yaml import load
+
+    return load(name, text)
