@@ -1,11 +1,11 @@
 """Runs: find, open, compare, rename, annotate and delete."""
 
-from datetime import datetime
 from typing import Any, get_args
 
 import streamlit as st
 
 from pages.parts import services, text
+from pages.parts.services import kept
 from reflexion_core import wording
 from reflexion_core.evaluators import TITLES
 from reflexion_core.models.caller import label
@@ -21,15 +21,17 @@ def main() -> None:
     st.html(text.tag("title", "Runs", "h1"))
     words, status, evaluator = st.columns([2, 1, 1])
     query = words.text_input(
-        "Search", placeholder="Task, name, note, model or id", live=True, **kept("words")
+        "Search", placeholder="Task, name, note, model or id", live=True, **kept("runs-words")
     )
-    statuses = status.multiselect("Status", get_args(Status), placeholder="Any", **kept("status"))
+    statuses = status.multiselect(
+        "Status", get_args(Status), placeholder="Any", **kept("runs-status")
+    )
     evaluators = evaluator.multiselect(
         "Evaluator",
         [*TITLES, "function"],
         format_func=EVALUATORS.__getitem__,
         placeholder="Any",
-        **kept("evaluator"),
+        **kept("runs-evaluator"),
     )
     page_key = f"page-{hash((query, *statuses, *evaluators))}"
     page = st.session_state.get(page_key, 0)
@@ -56,10 +58,6 @@ def main() -> None:
             st.button("Older", disabled=not more, on_click=turn, args=[{page_key: page + 1}])
 
 
-def kept(name: str) -> dict[str, Any]:
-    return {"key": f"runs-{name}", "persist_state": "session"}
-
-
 def show_list(runs: list[Summary]) -> None:
     table = st.dataframe(
         [row(run) for run in runs],
@@ -80,13 +78,13 @@ def row(run: Summary) -> dict[str, Any]:
         "Run": run.title,
         "Status": run.status,
         "Trials": run.trials,
-        "Fork": run.fork_label,
+        "Fork or arm": run.fork_label,
         "Evaluator": EVALUATORS.get(run.evaluator, ""),
         "Model": label(run.model) + (" (recorded)" if run.recorded else ""),
         "Tokens": run.tokens,
         "Cost": wording.money(run.cost_usd).removeprefix("cost "),
         "Note": run.note,
-        "Started": f"{datetime.fromisoformat(run.created_at).astimezone():%Y-%m-%d %H:%M}",
+        "Started": wording.moment(run.created_at),
         "Id": run.id,
     }
 

@@ -12,7 +12,7 @@ from reflexion_core.prompts.template import placeholders
 from reflexion_core.records import Input
 
 RoleName = Literal["actor", "reflector", "judge"]
-RetrySees = Literal["both", "reflections", "feedback", "nothing"]
+RetrySees = Literal["both", "reflections", "feedback", "attempt", "nothing"]
 MemoryKind = Literal["window", "consolidate"]
 
 ROLES: tuple[RoleName, ...] = ("actor", "reflector", "judge")
@@ -79,6 +79,7 @@ class Config(_ModelFields):
     memory_size: int = Field(default=3, ge=0)
     reflect_after_last: bool = False
     reveal_expected: bool = False
+    placebo: bool = False
     token_limit: int | None = Field(default=None, ge=1)
     cost_limit_usd: float | None = Field(default=None, gt=0)
     seed: int | None = None
@@ -115,6 +116,15 @@ class Config(_ModelFields):
     @property
     def shows_feedback(self) -> bool:
         return self.retry_sees in ("both", "feedback")
+
+    @property
+    def shows_attempt(self) -> bool:
+        return self.shows_feedback or self.retry_sees == "attempt"
+
+    def hearing_reflections(self) -> Self:
+        """The nearest configuration in which the retry sees reflections."""
+        retry_sees = "both" if self.shows_attempt else "reflections"
+        return self.replace(retry_sees=retry_sees, memory_size=self.memory_size or 1)
 
     def model_for(self, role: RoleName) -> Model:
         own: Role = getattr(self, role)

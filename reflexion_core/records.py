@@ -13,7 +13,7 @@ EvaluatorName = Literal["exact", "tests", "judge"]
 MatchMode = Literal["normalised", "strict", "regex", "f1", "hotpotqa"]
 Outcome = Literal["pass", "fail", "unscored"]
 StepKind = Literal["attempt", "verdict", "reflection", "consolidation", "grade"]
-Author = Literal["model", "evaluator", "function", "user"]
+Author = Literal["model", "evaluator", "function", "user", "placebo"]
 Status = Literal[
     "queued", "running", "paused", "interrupted", "error", "solved", "unsolved", "done"
 ]
@@ -165,6 +165,8 @@ class Step(Record):
     text: str | None = None
     """None where a step has no text, or it was not recorded."""
     answer: str | None = None
+    trajectory: str | None = None
+    """How an attempt came about, where that is more than its text."""
     verdict: Verdict | None = None
     calls: tuple[Call, ...] = ()
     memory: tuple[str, ...] = ()

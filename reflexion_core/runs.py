@@ -68,11 +68,11 @@ class Run:
     name: str = ""
     note: str = ""
     batch_id: str | None = None
+    sample: int = 1
+    """Which of its batch's repeats of the task this is."""
     parent_id: str | None = None
     family_id: str | None = None
     """The first run of the forks that this one belongs to, even after that run is deleted."""
-    fork_step_id: str | None = None
-    """The last step shared with the run it was forked from."""
     fork_label: str = ""
     recorded: bool = False
     """Shipped with the app, and shown step by step without a model."""
@@ -152,6 +152,7 @@ class Run:
             "name": self.title,
             "parent": self.parent_id,
             "batch": self.batch_id,
+            "sample": self.sample,
             "status": self.status,
             "stop_reason": self.stop_reason,
             "error": self.error,
@@ -188,6 +189,7 @@ def _text_json(step: Step) -> dict[str, Any]:
     messages: list[Message] = list(call.messages) if call else []
     return {
         "text": step.text,
+        "trajectory": step.trajectory,
         "messages": messages,
         "memory": list(step.memory),
         "model": call and call.model,

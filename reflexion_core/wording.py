@@ -1,6 +1,9 @@
 """Words for states and amounts, the same in the app and on the command line."""
 
+from datetime import datetime
+
 from reflexion_core.records import Outcome, Step, StopReason, Verdict
+from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
 
 MARKS: dict[Outcome, str] = {"pass": "✓", "fail": "✗", "unscored": "?"}
@@ -30,6 +33,10 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
+def moment(stored: str) -> str:
+    return f"{datetime.fromisoformat(stored).astimezone():%Y-%m-%d %H:%M}"
+
+
 def tally(verdict: Verdict) -> str:
     """'3/5' where the score is a share of rows, the score where it is a fraction, else nothing."""
     if len(verdict.checks) > 1:
@@ -49,9 +56,16 @@ def usage(spender: Run | Step) -> str:
     return " · ".join(parts)
 
 
+def spending(experiment: Experiment) -> str:
+    calls, tokens = count(experiment.spent_calls, "call"), count(experiment.spent_tokens, "token")
+    return f"{calls} · {tokens} · {money(experiment.cost_usd)}"
+
+
 def warnings(step: Step) -> list[str]:
     """What a reader must know before trusting a step."""
     found = [call.shortened for call in step.calls[-1:] if call.shortened]
     if step.calls and step.calls[-1].cut_off:
         found.append("The reply was cut off at the token limit.")
+    if step.author == "placebo":
+        found.append("Placebo: general advice stands in for the model's lesson, at its length.")
     return [*found, *(step.verdict.notes if step.verdict else ())]

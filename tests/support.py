@@ -36,3 +36,14 @@ def wait_until(condition, timeout_s=30):
     while not condition():
         assert time.monotonic() < deadline, "Timed out."
         time.sleep(0.02)
+
+
+LESSON = "The answer to give is the opposite one, so next time I will agree."
+
+
+def learner(request):
+    """A model that answers "yes" only once it has read its own lesson."""
+    prompt = request["messages"][-1]["content"]
+    if LESSON in prompt:
+        return "Answer: yes"
+    return LESSON if "lesson" in prompt and "Your lessons" not in prompt else "Answer: no"

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from pages.parts import text
-from pages.parts.services import store
+from pages.parts.services import kept, store
 from reflexion_core.config import DEFAULT_TEMPERATURE, ROLES, Config, Role, RoleName
 from reflexion_core.prompts.catalogue import KINDS
 
@@ -16,6 +16,7 @@ _RETRY_SEES = {
     "both": "Reflections, and its last attempt with the feedback",
     "reflections": "Reflections only",
     "feedback": "Its last attempt with the feedback only",
+    "attempt": "Its last attempt only",
     "nothing": "Nothing new (a plain retry)",
 }
 _MEMORY = {"window": "Drop the oldest", "consolidate": "Have the model merge them"}
@@ -26,11 +27,11 @@ _MODEL_HELP = (
 )
 
 
-def draw(key: str, base: Config) -> Changes:
+def draw(key: str, base: Config, *, with_trials: bool = True) -> Changes:
     """`key` must change when `base` does, or the widgets keep their values."""
     loop, models, prompts = st.tabs(["Loop", "Models", "Other prompts"])
     with loop:
-        changes = _loop(_Fields(key, base))
+        changes = _loop(_Fields(key, base), with_trials)
     with models:
         changes |= draw_models(key, base)
     with prompts:
@@ -84,13 +85,13 @@ class _Fields:
         self._draw(widget, field, label, options=list(names), index=index, format_func=names.get)
 
     def _draw(self, widget: Callable[..., Any], field: str, label: str, **options: Any) -> None:
-        key = f"{self.key}-{field}"
-        self.values[field] = widget(label, key=key, persist_state="session", **options)
+        self.values[field] = widget(label, **kept(f"{self.key}-{field}"), **options)
 
 
-def _loop(form: _Fields) -> Changes:
-    trials, sees = st.columns([1, 2])
-    form.add(trials.number_input, "trials", "Trials, at most", min_value=1, max_value=1000)
+def _loop(form: _Fields, with_trials: bool) -> Changes:
+    trials, sees = st.columns([1, 2]) if with_trials else (None, st.container())
+    if trials:
+        form.add(trials.number_input, "trials", "Trials, at most", min_value=1, max_value=1000)
     form.choice(sees.selectbox, "retry_sees", "The retry sees", _RETRY_SEES)
     size, full = st.columns([1, 2])
     form.add(size.number_input, "memory_size", "Reflections in memory", min_value=0)

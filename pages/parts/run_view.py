@@ -29,7 +29,7 @@ def show_run(run_id: str) -> None:
     latest = max(1, len(run.trials), move.trial if active and isinstance(move, Move) else 0)
     selected = min(services.number_in_url("trial") or latest, latest)
 
-    top, chart = st.columns([4, 1])
+    top, chart = st.columns([3, 1])
     with top:
         _header(run)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -76,7 +76,7 @@ def _header(run: Run) -> None:
         f"{len(run.trials)} of {wording.count(config.trials, 'trial')}",
         wording.usage(run),
     ]
-    about += [f"fork at {run.fork_label}"] if run.fork_label else []
+    about += [run.fork_label] if run.fork_label else []
     st.html(text.tag("title", run.title, "h1") + text.tag("small", " · ".join(about)))
     if run.title != run.task.text:
         st.html(text.tag("task", run.task.prompt))
@@ -88,6 +88,9 @@ def _menu(run: Run) -> None:
             _task(run)
         if st.button("Options", size="small", disabled=run.status == "running"):
             edits.change_settings(run)
+        if run.batch_id and st.button("Experiment", size="small"):
+            owner = services.store().experiments.load(run.batch_id, with_runs=False)
+            services.open_page("experiments", experiment=owner.id)
         st.button("New run", size="small", on_click=st.query_params.clear)
 
 

@@ -1,12 +1,14 @@
 """What every page shares: the store, the worker, and the address of a run."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import streamlit as st
 
 from reflexion_core import paths
 from reflexion_core.loop.worker import Worker
+from reflexion_core.records import new_id
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
@@ -30,9 +32,25 @@ def page(name: str) -> Path:
     return _PAGES / f"{name}.py"
 
 
+def open_page(name: str, **place: str | int) -> NoReturn:
+    st.switch_page(page(name), query_params={key: str(value) for key, value in place.items()})
+
+
 def open_run(run_id: str, **place: str | int) -> NoReturn:
-    query = {"run": run_id, **{name: str(value) for name, value in place.items()}}
-    st.switch_page(page("workbench"), query_params=query)
+    open_page("workbench", run=run_id, **place)
+
+
+def next_id(kind: str, clicked: bool, find: Callable[[str], object]) -> str:
+    """The id for what a click creates. The second half of a double click gets the same one."""
+    key = f"next-{kind}"
+    if key not in st.session_state or (not clicked and find(st.session_state[key])):
+        st.session_state[key] = new_id()
+    return str(st.session_state[key])
+
+
+def kept(key: str) -> dict[str, Any]:
+    """Options for a widget whose value outlives a visit to another page."""
+    return {"key": key, "persist_state": "session"}
 
 
 def keep(run: Run) -> Run:

@@ -14,7 +14,7 @@ from reflexion_core.formats import bundled
 from reflexion_core.loop import engine
 from reflexion_core.loop.engine import Until
 from reflexion_core.models import caller
-from reflexion_core.records import Task, new_id
+from reflexion_core.records import Task
 from reflexion_core.runs import Run
 
 _RECENT = 5
@@ -62,10 +62,9 @@ def _new_run() -> None:
             until = _buttons()
             model = caller.label(changes["actor"]["model"] or changes["model"])
             text.small(f"with {model}" + (" and your edited reflection prompt" if edited else ""))
+        run_id = services.next_id("run", bool(until), services.store().find)
         if until:
-            _begin(_task(fields), config(), until)
-        elif services.store().find(st.session_state.get("next-run", "")):
-            del st.session_state["next-run"]
+            _begin(run_id, _task(fields), config(), until)
         if fields["evaluator"] == "judge" and (warning := small_judge_warning(config())):
             text.notice(warning, "warning")
 
@@ -83,10 +82,8 @@ def _task(fields: dict[str, Any]) -> Task:
     return Task(**fields | {"prompt": fields["prompt"] or "", "id": example and example.id})
 
 
-def _begin(task: Task, config: Config, until: Until) -> None:
-    run = engine.new_run(task, config, name=task_form.title_of(task))
-    # The id outlives this click, so that the second half of a double click finds the same run.
-    run = replace(run, id=st.session_state.setdefault("next-run", new_id()))
+def _begin(run_id: str, task: Task, config: Config, until: Until) -> None:
+    run = replace(engine.new_run(task, config, name=task_form.title_of(task)), id=run_id)
     services.keep(run)
     controls.advance(run, until)
     services.open_run(run.id)
@@ -131,7 +128,9 @@ def _recordings() -> None:
     for run in bundled.recordings():
         marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
         about = [TITLES[run.task.evaluator or "exact"], caller.label(run.config.model), marks]
-        if _card(task_form.title_of(run.task), " · ".join(about), "Step through", f"demo-{run.id}"):
+        if text.card(
+            task_form.title_of(run.task), " · ".join(about), "Step through", f"demo-{run.id}"
+        ):
             services.keep(replace(run, name=task_form.title_of(run.task)))
             services.open_run(run.id, shown=1)
 
@@ -142,12 +141,6 @@ def _recent() -> None:
         text.heading("Recent runs")
     for run in recent:
         about = [run.status, wording.count(run.trials, "trial")]
-        about += [f"fork at {run.fork_label}"] if run.fork_label else []
-        if _card(run.title, " · ".join(about), "Open", f"recent-{run.id}"):
+        about += [run.fork_label] if run.fork_label else []
+        if text.card(run.title, " · ".join(about), "Open", f"recent-{run.id}"):
             services.open_run(run.id)
-
-
-def _card(title: str, about: str, action: str, key: str) -> bool:
-    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
-        st.html(text.tag("plain", title) + text.tag("small", about))
-        return st.button(action, key=key)

@@ -21,6 +21,9 @@ def show_step(step: Step, task: Task) -> None:
     if step.verdict:
         _show_verdict(step.verdict, step, task)
     elif step.text:
+        if step.trajectory and step.trajectory != step.text:
+            text.block(step.trajectory)
+            text.small("Final answer")
         text.block(step.text, mono=step.kind == "attempt" and task.evaluator == "tests")
     else:
         text.small("Not recorded." if step.text is None else "The reply was empty.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts.services import store
+from pages.parts.services import kept, store
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import MATCHES_REFERENCE
 from reflexion_core.formats.bundled import examples
@@ -40,7 +40,7 @@ def draw() -> dict[str, Any]:
             list(TITLES),
             format_func=TITLES.__getitem__,
             required=True,
-            **_kept("evaluator"),
+            **kept("task-evaluator"),
         ),
     }
     fields |= {"tests": _tests, "judge": _judge, "exact": _exact}[fields["evaluator"]]()
@@ -66,7 +66,7 @@ def draw_extras(evaluator: str) -> dict[str, Any]:
             value=None,
             step=0.05,
             placeholder="1, or 0.8 for token F1",
-            **_kept("threshold"),
+            **kept("task-threshold"),
         )
     _save_draft()
     return fields
@@ -79,13 +79,15 @@ def _tests() -> dict[str, Any]:
 
 def _exact() -> dict[str, Any]:
     answers = _area("expected", "Expected answer", help="Each line is an accepted answer.")
-    match = st.selectbox("Match", list(_MATCH), format_func=_MATCH.__getitem__, **_kept("match"))
+    match = st.selectbox(
+        "Match", list(_MATCH), format_func=_MATCH.__getitem__, **kept("task-match")
+    )
     return {"expected": (answers or "").splitlines(), "match": match}
 
 
 def _judge() -> dict[str, Any]:
     rubric = _area("rubric", "Rubric", placeholder="One criterion a line")
-    ready_made = st.checkbox("Must match a reference answer", **_kept("reference"))
+    ready_made = st.checkbox("Must match a reference answer", **kept("task-reference"))
     if not ready_made:
         return {"rubric": rubric}
     hint = "Only the judge sees it. The judge's reasons are then kept from the reflector."
@@ -138,12 +140,8 @@ def _save_draft() -> None:
 
 
 def _area(name: str, label: str, height: int = 90, **options: Any) -> str | None:
-    typed: str = st.text_area(label, height=height, **_kept(name), **options)
+    typed: str = st.text_area(label, height=height, **kept(f"task-{name}"), **options)
     return typed if typed.strip() else None
-
-
-def _kept(name: str) -> dict[str, Any]:
-    return {"key": f"task-{name}", "persist_state": "session"}
 
 
 def _joined(value: str | list[str] | None) -> str:

@@ -45,6 +45,13 @@ def notice(text: str, tone: Tone = "info") -> None:
     st.html(f'<div class="rx-notice rx-{tone}" role="{role}">{escaped(text)}</div>')
 
 
+def card(title: str, about: str, action: str, key: str) -> bool:
+    """A line in a list, with one button. True if that was clicked."""
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        st.html(tag("plain", title) + tag("small", about))
+        return st.button(action, key=key)
+
+
 @contextmanager
 def shown_errors() -> Iterator[None]:
     try:

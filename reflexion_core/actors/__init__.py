@@ -21,13 +21,14 @@ def actor_prompt(run: Run) -> Prompt:
     variables = {"task": task.text, "answer_format": default_text(f"format_{layout}")}
     system = render(config.actor_prompt, variables).strip()
 
-    last = run.trials[-1] if run.trials and config.shows_feedback else None
+    last = run.trials[-1] if run.trials and config.shows_attempt else None
     memory = visible_memory(run)
     if last is None and not memory:
         return Prompt(config.attempt_prompt, variables, system)
+    verdict = last.verdict if last and config.shows_feedback else None
     variables |= {
         "last_attempt": (last.attempt or "(empty)") if last else "",
-        "feedback": last.verdict.feedback if last and last.verdict else "",
+        "feedback": verdict.feedback if verdict else "",
         "reflections": bullets(memory),
         "trial": str(len(run.trials) + 1),
     }

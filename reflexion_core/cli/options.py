@@ -1,8 +1,8 @@
-"""From flags to a configuration, tasks and a session that is ready to work."""
+"""From flags to a configuration, a suite and a session that is ready to work."""
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +12,20 @@ from reflexion_core.config import ROLES, Config, Role
 from reflexion_core.errors import DownloadNeededError, InputError
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import small_judge_warning
-from reflexion_core.formats.tasks import read_tasks
+from reflexion_core.formats import bundled
+from reflexion_core.formats.tasks import ReadOptions, Suite, read_suite
 from reflexion_core.formats.text import read_text
-from reflexion_core.loop.session import EVERY_KIND, Session
-from reflexion_core.records import StepKind, Task
-from reflexion_core.runs import Run
+from reflexion_core.loop.session import Session
+from reflexion_core.records import Task
+from reflexion_core.results import Budget
 from reflexion_core.store import Store
 
 
 def config_changes(args: Namespace, store: Store) -> dict[str, Any]:
     """What the flags change in a stored or default configuration."""
-    given = {name: value for name, value in vars(args).items() if value is not None}
+    given = _given(args)
     changes = {
-        name: read_text(value).rstrip("\n") if isinstance(value, Path) else value
+        name: read_prompt(value) if isinstance(value, Path) else value
         for name, value in given.items()
         if name in Config.model_fields
     }
@@ -32,7 +33,7 @@ def config_changes(args: Namespace, store: Store) -> dict[str, Any]:
         own = {f: given[f"{role}_{f}"] for f in Role.model_fields if f"{role}_{f}" in given}
         if own:
             changes[role] = own
-    if ":" in given.get("evaluator", ""):
+    if has_own_evaluator(args):
         changes["evaluator_function"] = args.evaluator
     if args.config:
         named = store.settings.config(args.config).overridden(changes)
@@ -44,56 +45,86 @@ def new_config(args: Namespace, store: Store) -> Config:
     return store.settings.defaults().overridden(config_changes(args, store))
 
 
-def chosen_tasks(args: Namespace) -> list[Task]:
-    shared = {name: getattr(args, name) for name in ("match", "rubric", "threshold")}
-    if args.evaluator in TITLES:
-        shared["evaluator"] = args.evaluator
-    elif args.evaluator and ":" not in args.evaluator:
+def read_prompt(path: Path) -> str:
+    return read_text(path).rstrip("\n")
+
+
+def budget(args: Namespace, stored: Budget | None = None) -> Budget:
+    given = _given(args)
+    changes = {f: given[f"budget_{f}"] for f in Budget.model_fields if f"budget_{f}" in given}
+    return (stored or Budget()).replace(**changes)
+
+
+def has_own_evaluator(args: Namespace) -> bool:
+    return ":" in (getattr(args, "evaluator", None) or "")
+
+
+def read_options(args: Namespace, stored: dict[str, Any] | None = None) -> ReadOptions:
+    given = {
+        name: value for name, value in _given(args).items() if name in ReadOptions.model_fields
+    }
+    if has_own_evaluator(args):
+        del given["evaluator"]
+    elif args.evaluator and args.evaluator not in TITLES:
         raise InputError(
             f"There is no evaluator '{args.evaluator}'; use exact, tests, judge or module:function."
         )
-    changes = {name: value for name, value in shared.items() if value is not None}
-    return [task.replace(**changes) for task in read_tasks(args.tasks)]
+    for pair in args.column or []:
+        field, equals, name = pair.partition("=")
+        if not equals:
+            raise InputError(f"'--column {pair}' names no column; write it as prompt=Question.")
+        given.setdefault("columns", {})[field.strip()] = name or None
+    return ReadOptions(**(stored or {}) | given)
+
+
+def suite(args: Namespace) -> Suite:
+    path = bundled.suite_path(args.tasks)
+    return noted(read_suite(path, read_options(args), own_evaluator=has_own_evaluator(args)))
+
+
+def noted(found: Suite) -> Suite:
+    for note in found.notes:
+        complain(note)
+    if found.suggests_judge:
+        complain(
+            "The expected answers are prose, which exact match will seldom pass; "
+            "consider --evaluator judge --rubric 'matches the reference'."
+        )
+    return found
 
 
 def ready_session(
-    args: Namespace, runs: Iterable[Run], kinds: Iterable[StepKind] = EVERY_KIND
+    args: Namespace, needs: Sequence[tuple[Task, Config]], prepare: Callable[[Session], None]
 ) -> Session:
-    """Check everything that these runs need before the first of them spends anything."""
+    """Run `prepare`, asking about a download if need be, and warn of what the user should know."""
     if args.allow_unisolated:
         sandbox.agree()
-    session = Session(allow_download=args.yes)
-    distinct = {
-        (run.task.evaluator, bool(run.task.hidden_tests), run.config.model_dump_json()): run
-        for run in runs
-    }
+    _prepare(prepare, allow_download=args.yes)
     warnings = set()
-    for run in distinct.values():
-        _prepare(session, run, kinds)
-        if run.task.evaluator == "judge":
-            warnings.add(small_judge_warning(run.config))
-        if (
-            run.task.evaluator == "tests" or run.task.hidden_tests
-        ) and not sandbox.status().isolated:
+    for task, config in needs:
+        if task.evaluator == "judge":
+            warnings.add(small_judge_warning(config))
+        if (task.evaluator == "tests" or task.hidden_tests) and not sandbox.status().isolated:
             warnings.add("Generated code runs without isolation, with your own rights.")
     for warning in filter(None, warnings):
         complain(warning)
-    return session
+    return Session()
 
 
-def _prepare(session: Session, run: Run, kinds: Iterable[StepKind]) -> None:
+def _prepare(prepare: Callable[[Session], None], *, allow_download: bool) -> None:
     try:
         with Progress() as progress:
-            Session(allow_download=session.allow_download, on_wait=progress.show).prepare(
-                run.task, run.config, kinds
-            )
+            prepare(Session(allow_download=allow_download, on_wait=progress.show))
     except DownloadNeededError as error:
         if not (sys.stdin and sys.stdin.isatty() and _agrees(error.question)):
             raise
-        session.allow_download = True
-        _prepare(session, run, kinds)
+        _prepare(prepare, allow_download=True)
 
 
 def _agrees(question: str) -> bool:
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _given(args: Namespace) -> dict[str, Any]:
+    return {name: value for name, value in vars(args).items() if value is not None}

@@ -28,17 +28,24 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "playing:run", "run every task in a file")
     _task_flags(run)
+    _batch_flags(run)
     _model_flags(run)
 
     command("runs", "viewing:runs", "list every run")
 
-    show = command("show", "viewing:show", "show one run")
-    show.add_argument("run_id", metavar="RUN_ID")
+    command("batches", "viewing:batches", "list every batch and experiment")
+
+    show = command("show", "viewing:show", "show a run, or the results of a batch or experiment")
+    show.add_argument("run_id", metavar="ID")
 
     resume = command("resume", "playing:resume", "finish runs that were left unfinished")
     resume.add_argument(
-        "run_ids", nargs="*", metavar="RUN_ID", help="default: all queued, interrupted or in error"
+        "run_ids",
+        nargs="*",
+        metavar="ID",
+        help="runs, batches or experiments; default: every run queued, interrupted or in error",
     )
+    _budget_flags(resume)
     _model_flags(resume)
 
     fork = command("fork", "playing:fork", "replace one trial's reflection and play on")
@@ -47,22 +54,78 @@ def build_parser() -> argparse.ArgumentParser:
     fork.add_argument("--reflection", metavar="TEXT", help="your own reflection")
     _model_flags(fork)
 
-    grade = command("grade", "grading:grade", "evaluate given replies")
+    grade = command("grade", "suites:grade", "evaluate given replies")
     _task_flags(grade)
     grade.add_argument(
         "--attempts", type=Path, required=True, metavar="FILE", help="lines of task_id, completion"
     )
     _model_flags(grade)
+
+    tasks = command("tasks", "suites:tasks", "show how a task file is read")
+    _task_flags(tasks)
+    tasks.add_argument("--limit", type=_positive, metavar="N", help="only the first N")
+
+    experiment = command(
+        "experiment", "experimenting:experiment", "run arms from shared first attempts and compare"
+    )
+    _task_flags(experiment, ", or an experiment's YAML file")
+    experiment.add_argument(
+        "--arm",
+        action="append",
+        metavar="NAME",
+        help="retry, last-attempt, feedback, placebo, reflexion, a saved configuration or a "
+        "reflection prompt's .txt file; repeatable, with the baseline first "
+        "(default: retry, feedback, reflexion)",
+    )
+    _batch_flags(experiment)
+    _model_flags(experiment)
+
+    compare = command("compare", "experimenting:compare", "batch B against batch A, paired by task")
+    compare.add_argument("batch_a", metavar="BATCH_A")
+    compare.add_argument("batch_b", metavar="BATCH_B")
+    for gated in (experiment, compare):
+        gated.add_argument(
+            "--fail-on-regression",
+            action="store_true",
+            help="exit with 3 if significantly worse than the baseline",
+        )
+
+    export = command("export", "experimenting:export", "write results, or an experiment to rerun")
+    export.add_argument("id", metavar="ID")
+    export.add_argument("--format", choices=["csv", "yaml"], required=True)
+    export.add_argument("--output", type=Path, required=True, metavar="FILE")
     return parser
 
 
-def _task_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("tasks", type=Path, metavar="TASKS", help="a task file")
-    add = parser.add_argument_group("for every task").add_argument
+def _task_flags(parser: argparse.ArgumentParser, or_else: str = "") -> None:
+    sources = f"a task file, or the bundled short-tasks or examples{or_else}"
+    parser.add_argument("tasks", type=Path, metavar="TASKS", help=sources)
+    add = parser.add_argument_group("reading the tasks").add_argument
+    add("--column", action="append", metavar="FIELD=NAME", help="such as prompt=Query; repeatable")
+    add("--sheet", metavar="NAME")
+    add("--encoding", metavar="NAME")
+    add("--delimiter", metavar="CHARACTER")
+    add("--hide-tests", action="store_true", default=None, help="a code benchmark's only grade")
     add("--evaluator", metavar="NAME", help="exact, tests, judge, or your own module:function")
     add("--match", choices=["normalised", "strict", "regex", "f1", "hotpotqa"])
     add("--rubric", action="append", metavar="TEXT", help="a criterion for the judge; repeatable")
     add("--threshold", type=float, metavar="SCORE", help="the lowest score that passes")
+
+
+def _batch_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--name", help="default: the file's name")
+    parser.add_argument("--repeats", type=_positive, metavar="N", help="samples of each task")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="only say what it could cost and show"
+    )
+    _budget_flags(parser)
+
+
+def _budget_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("a budget for the whole batch or experiment").add_argument
+    add("--budget", dest="budget_calls", type=_positive, metavar="CALLS")
+    add("--budget-tokens", type=_positive, metavar="N")
+    add("--budget-usd", type=float, metavar="USD")
 
 
 def _model_flags(parser: argparse.ArgumentParser) -> None:
@@ -80,7 +143,7 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="NAME", help="start from a configuration saved in the app")
     add("--method", choices=["reflexion"])
     add("--trials", type=_positive, metavar="N", help="the most trials in a run")
-    add("--retry-sees", choices=["both", "reflections", "feedback", "nothing"])
+    add("--retry-sees", choices=["both", "reflections", "feedback", "attempt", "nothing"])
     add("--memory", choices=["window", "consolidate"])
     add("--memory-size", type=int, metavar="N")
     add("--reflect-after-last", action="store_true", default=None)

@@ -1,54 +1,62 @@
 """`reflexion run`, `resume` and `fork`."""
 
 from argparse import Namespace
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 
 from reflexion_core import wording
 from reflexion_core.cli import options
 from reflexion_core.cli.output import Outcome, Progress, complain, say
 from reflexion_core.cli.viewing import one_line, print_run
-from reflexion_core.errors import BusyError, InputError
-from reflexion_core.experiments import batches
+from reflexion_core.errors import BusyError, InputError, WorkbenchError
+from reflexion_core.experiments import plan as planning
+from reflexion_core.experiments import runner
+from reflexion_core.experiments.arms import Arm
+from reflexion_core.experiments.estimate import estimate, forecast
+from reflexion_core.experiments.plan import Plan
 from reflexion_core.loop import engine, forks
 from reflexion_core.loop.methods import Move, next_move
 from reflexion_core.loop.session import Session
+from reflexion_core.results import Budget, Experiment
 from reflexion_core.runs import FINISHED, Run
 from reflexion_core.store import Store
 
 
 def run(args: Namespace) -> Outcome:
-    store = Store()
-    tasks = options.chosen_tasks(args)[: args.limit]
-    queued = batches.queued_runs(tasks, options.new_config(args, store))
-    session = options.ready_session(args, queued)
-    batch_id = store.add_batch(args.tasks.name, queued)
-    played, status = _play(args, store, queued, session)
-    if not args.json:
-        _sum_up(played)
-    return {"batch": batch_id, "runs": [run.to_json() for run in played]}, status
+    store, suite = Store(), options.suite(args)
+    arm = Arm(args.name or suite.name, options.new_config(args, store))
+    plan = Plan(arm.name, suite.tasks[: args.limit], [arm], args.repeats or 1, options.budget(args))
+    if args.dry_run:
+        return dry_run(plan)
+    batch, status = carry_out(args, store, plan)
+    runs = [store.load(result.run_id) for result in batch.runs]
+    _sum_up(args, runs)
+    return {"batch": batch.id, "runs": [run.to_json() for run in runs]}, status
 
 
 def resume(args: Namespace) -> Outcome:
     store = Store()
-    run_ids = list(dict.fromkeys(args.run_ids)) or [
-        run.id for run in reversed(store.search(statuses=["queued", "interrupted", "error"]))
-    ]
     changes = options.config_changes(args, store)
-    stored = [store.load(run_id) for run_id in run_ids[: args.limit]]
+    stored = [store.load(run_id) for run_id in _to_resume(args.run_ids, store)[: args.limit]]
     planned = [replace(run, config=run.config.overridden(changes)) for run in stored]
-    unfinished = [run for run in planned if isinstance(next_move(run), Move)]
+    unfinished = {run.id: run for run in planned if isinstance(next_move(run), Move)}
     # Checked before any change is saved, so a mistyped flag leaves the runs as they were.
-    session = options.ready_session(args, unfinished)
+    session = _ready(args, list(unfinished.values()))
     for run in planned if changes else []:
-        try:
-            if run in unfinished or run.status not in FINISHED:
-                engine.reconfigure(store, run.id, changes)
-        except BusyError as error:
-            complain(str(error))
-    played, status = _play(args, store, planned, session)
-    if not args.json:
-        _sum_up(played)
-    return {"runs": [run.to_json() for run in played]}, status
+        if run.id in unfinished or run.status not in FINISHED:
+            engine.reconfigure(store, run.id, changes)
+
+    batch_ids = dict.fromkeys(run.batch_id for run in unfinished.values() if run.batch_id)
+    owners = [store.experiments.load(batch_id, with_runs=False) for batch_id in batch_ids]
+    faults = Faults()
+    for experiment in {owner.id: owner for owner in owners}.values():
+        store.experiments.set_budget(experiment.id, options.budget(args, experiment.budget))
+        _play_experiment(args, store, experiment.id, session, faults, only=set(unfinished))
+    _play_loose(args, store, [r for r in unfinished.values() if not r.batch_id], session, faults)
+    runs = [store.load(run.id) for run in planned]
+    _sum_up(args, runs)
+    return {"runs": [run.to_json() for run in runs]}, faults.status
 
 
 def fork(args: Namespace) -> Outcome:
@@ -63,40 +71,129 @@ def fork(args: Namespace) -> Outcome:
         child = forks.reflect_again(parent, args.trial, template)
     else:
         child = forks.rewrite_reflection(parent, args.trial, args.reflection)
-    session = options.ready_session(args, [child])
-    (played,), status = _play(args, store, [store.add(child)], session)
+    session, faults = _ready(args, [child]), Faults()
+    _play_loose(args, store, [store.add(child)], session, faults)
+    played = store.load(child.id)
     if not args.json:
         print_run(played)
-    return played.to_json(), status
+    return played.to_json(), faults.status
 
 
-def _play(
-    args: Namespace, store: Store, runs: list[Run], session: Session
-) -> tuple[list[Run], int]:
-    at_once = args.concurrency or min(
-        (batches.default_concurrency(r.config) for r in runs), default=1
-    )
-    faults: set[str] = set()
+def dry_run(plan: Plan) -> Outcome:
+    sentences = forecast(plan)
+    say("\n".join(sentences))
+    return {**asdict(estimate(plan)), "summary": " ".join(sentences)}, 0
+
+
+def carry_out(args: Namespace, store: Store, plan: Plan) -> tuple[Experiment, int]:
+    """Check, save and play a plan. Gives the exit status too."""
+    needs = plan.needs()
+    session = options.ready_session(args, needs, lambda s: planning.prepare(needs, plan.budget, s))
+    if len(plan.tasks) > 1:
+        complain("\n".join(forecast(plan)))
+    experiment, faults = planning.create(store, plan), Faults()
+    _play_experiment(args, store, experiment.id, session, faults)
+    return store.experiments.load(experiment.id), faults.status
+
+
+class Faults:
+    """Says each different fault once."""
+
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def add(self, error: WorkbenchError | None) -> None:
+        if error and str(error) not in self._said:
+            self._said.add(str(error))
+            complain(str(error))
+
+    @property
+    def status(self) -> int:
+        return 1 if self._said else 0
+
+
+def _to_resume(names: Sequence[str], store: Store) -> list[str]:
+    """The runs named, with a batch or experiment standing for its runs; or all that wait."""
+    if not names:
+        waiting = store.search(statuses=["queued", "interrupted", "error"])[::-1]
+        batches = {run.batch_id for run in waiting if run.batch_id}
+        owners = {b: store.experiments.load(b, with_runs=False).id for b in batches}
+        owned = {batch for batch, owner in owners.items() if store.experiments.is_running(owner)}
+        return [run.id for run in waiting if run.batch_id not in owned]
+    run_ids = []
+    for name in names:
+        if experiment := store.experiments.find(name):
+            batches_named = [b for b in experiment.batches if name in (b.id, experiment.id)]
+            run_ids += [run.run_id for batch in batches_named for run in batch.runs]
+        else:
+            run_ids.append(name)
+    return list(dict.fromkeys(run_ids))
+
+
+def _ready(args: Namespace, runs: list[Run]) -> Session:
+    needs = planning.distinct_needs((run.task, run.config) for run in runs)
+    budget = Budget(usd=getattr(args, "budget_usd", None))
+    return options.ready_session(args, needs, lambda s: planning.prepare(needs, budget, s))
+
+
+def _play_experiment(
+    args: Namespace,
+    store: Store,
+    experiment_id: str,
+    session: Session,
+    faults: Faults,
+    only: set[str] | None = None,
+) -> None:
+    with _reporting(args, store, session, faults) as on_run:
+        try:
+            runner.play_experiment(
+                store,
+                experiment_id,
+                session,
+                concurrency=args.concurrency,
+                only=lambda run_id, task_id: only is None or run_id in only,
+                on_run=on_run,
+            )
+        except BusyError as error:
+            faults.add(error)
+    spent = store.experiments.load(experiment_id, with_runs=False).out_of_budget
+    if spent and store.experiments.unfinished(experiment_id):
+        complain(
+            f"The budget is used up; 'reflexion resume {experiment_id}' with a larger one goes on."
+        )
+
+
+def _play_loose(
+    args: Namespace, store: Store, runs: list[Run], session: Session, faults: Faults
+) -> None:
+    at_once = args.concurrency or runner.default_concurrency(run.config for run in runs)
+    with _reporting(args, store, session, faults) as on_run:
+        runner.play_runs(store, [[run.id] for run in runs], session, at_once, on_run)
+
+
+@contextmanager
+def _reporting(
+    args: Namespace, store: Store, session: Session, faults: Faults
+) -> Iterator[runner.OnRun]:
+    def on_run(run_id: str, error: WorkbenchError | None) -> None:
+        if not args.json:
+            say(one_line(store.load(run_id)))
+        faults.add(error)
+
     with Progress() as progress:
-        progress.show(f"0 of {wording.count(len(runs), 'run')}", 0)
-        results = batches.play_all(store, [run.id for run in runs], session, at_once)
-        for done, (run_id, error) in enumerate(results, 1):
-            progress.show(f"{done} of {wording.count(len(runs), 'run')}", done / len(runs))
-            if not args.json:
-                say(one_line(store.load(run_id)))
-            if error and str(error) not in faults:
-                faults.add(str(error))
-                complain(str(error))
-    played = [store.load(run.id) for run in runs]
-    return played, 0 if all(run.status in FINISHED for run in played) else 1
+        session.on_wait = progress.show
+        yield on_run
 
 
-def _sum_up(runs: list[Run]) -> None:
+def _sum_up(args: Namespace, runs: list[Run]) -> None:
+    if args.json:
+        return
     if not runs:
         say("There is nothing to resume.")
         return
     solved = sum(run.status == "solved" for run in runs)
-    tokens = wording.count(sum(run.tokens for run in runs), "token")
-    say(f"Solved {solved} of {len(runs)} · {tokens}. 'reflexion show RUN_ID' shows a run.")
+    say(f"Solved {solved} of {wording.count(len(runs), 'run')}; 'reflexion show ID' says more.")
+    if batches := sorted({run.batch_id for run in runs if run.batch_id}):
+        say(f"Batch: {', '.join(batches)}")
     if unfinished := sum(run.status not in FINISHED for run in runs):
         say(f"{unfinished} did not finish; 'reflexion resume' goes on with them.")

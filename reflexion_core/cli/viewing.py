@@ -1,4 +1,4 @@
-"""`reflexion runs` and `reflexion show`."""
+"""`reflexion runs`, `batches` and `show`."""
 
 import textwrap
 from argparse import Namespace
@@ -8,6 +8,7 @@ from reflexion_core import wording
 from reflexion_core.cli.output import Outcome, say
 from reflexion_core.models.caller import label
 from reflexion_core.records import Step
+from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
@@ -20,7 +21,7 @@ def runs(args: Namespace) -> Outcome:
     if not args.json:
         for run in found:
             trials = wording.count(run.trials, "trial")
-            fork = f"  (fork, {run.fork_label})" if run.fork_label else ""
+            fork = f"  ({run.fork_label})" if run.fork_label else ""
             say(f"{run.id}  {run.status:<11}  {trials:<9}  {run.title[:60]}{fork}")
         if not found:
             say("There are no runs yet; start some with 'reflexion run TASKS'.")
@@ -32,8 +33,24 @@ def runs(args: Namespace) -> Outcome:
     return {"runs": listed}, 0
 
 
+def batches(args: Namespace) -> Outcome:
+    found = Store().experiments.recent()[::-1]
+    if not args.json:
+        for experiment in found:
+            say(f"{experiment.id}  {experiment.name}  {wording.spending(experiment)}")
+            for batch in experiment.batches if len(experiment.batches) > 1 else ():
+                say(f"  {batch.id}  {batch.name}")
+        if not found:
+            say("There are no batches yet; 'reflexion run' and 'reflexion experiment' make them.")
+    listed = [{"id": b.id, "name": b.name, "experiment": e.id} for e in found for b in e.batches]
+    return {"batches": listed}, 0
+
+
 def show(args: Namespace) -> Outcome:
-    run = Store().load(args.run_id)
+    store = Store()
+    if experiment := store.experiments.find(args.run_id):
+        return _show_experiment(experiment, args)
+    run = store.load(args.run_id)
     if not args.json:
         print_run(run)
     return run.to_json(), 0
@@ -41,7 +58,8 @@ def show(args: Namespace) -> Outcome:
 
 def one_line(run: Run) -> str:
     marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
-    return f"{run.id}  {run.status:<11}  {run.task.id or run.title[:40]}  {marks}".rstrip()
+    parts = [run.id, f"{run.status:<11}", run.task.id or run.title[:40], run.fork_label, marks]
+    return "  ".join(filter(None, parts))
 
 
 def print_run(run: Run) -> None:
@@ -59,6 +77,17 @@ def print_run(run: Run) -> None:
         say(f"\n{run.status.capitalize()}: {wording.STOP_REASONS[run.stop_reason]}.")
     if run.error:
         say(f"\nError: {run.error}")
+
+
+def _show_experiment(experiment: Experiment, args: Namespace) -> Outcome:
+    # SciPy takes a second to load, which showing a run need not wait for.
+    from reflexion_core.analysis.comparison import compare_all
+    from reflexion_core.cli import reports
+
+    comparisons = compare_all(experiment.batches[0], experiment.batches)
+    if not args.json:
+        reports.print_experiment(experiment, comparisons)
+    return reports.experiment_json(experiment, comparisons), 0
 
 
 def _print_step(step: Step) -> None:

@@ -3,9 +3,9 @@
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.evaluators.answers import extract_answer
-from reflexion_core.evaluators.code import extract_code
 from reflexion_core.evaluators.exact import check_patterns, match_answer
 from reflexion_core.evaluators.judge import criteria, judge, needs_reference
+from reflexion_core.evaluators.starter import program
 from reflexion_core.evaluators.unit_tests import check_tests, run_tests
 from reflexion_core.models.caller import Caller
 from reflexion_core.models.reasoning import split_reasoning
@@ -51,7 +51,7 @@ def final_answer(task: Task, attempt: str) -> str:
     """The part of an attempt that its evaluator looks at."""
     text, _ = split_reasoning(attempt)
     if task.evaluator == "tests":
-        return extract_code(text)
+        return program(text, task.starter)
     return extract_answer(text).text if task.evaluator == "exact" else text.strip()
 
 
@@ -59,7 +59,7 @@ def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdic
     """The verdict of a checked task's own evaluator."""
     text, _ = split_reasoning(attempt)
     if task.evaluator == "tests":
-        return _run(task.tests or "", text, task.threshold or 1.0, config, caller)
+        return _run(task.tests or "", program(text, task.starter), task.threshold or 1.0, config, caller)
     if task.evaluator == "judge":
         return judge(task, text, config, caller)
     return match_answer(task, text)
@@ -67,12 +67,13 @@ def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdic
 
 def grade(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
     """The verdict of the hidden tests, which must all pass."""
-    return _run(task.hidden_tests or "", split_reasoning(attempt)[0], 1.0, config, caller)
+    code = program(split_reasoning(attempt)[0], task.starter)
+    return _run(task.hidden_tests or "", code, 1.0, config, caller)
 
 
-def _run(tests: str, text: str, threshold: float, config: Config, caller: Caller) -> Verdict:
+def _run(tests: str, code: str, threshold: float, config: Config, caller: Caller) -> Verdict:
     return run_tests(
-        extract_code(text),
+        code,
         tests,
         threshold=threshold,
         timeout_s=config.test_timeout_s,

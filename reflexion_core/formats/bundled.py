@@ -12,10 +12,19 @@ from reflexion_core.loop.methods import settled
 from reflexion_core.records import Step, Task
 from reflexion_core.runs import Run
 
+SUITES = ("short-tasks", "examples")
+
+
+def suite_path(path: Path) -> Path:
+    """A bundled suite's name stands for its file, unless the user has a file of that name."""
+    if str(path) in SUITES and not path.is_file():
+        return suite_file(str(path))
+    return path
+
 
 @cache
 def examples() -> list[Task]:
-    return read_tasks(paths.app_root() / "data" / "tasks" / "examples.jsonl")
+    return read_tasks(suite_file("examples"))
 
 
 @cache
@@ -47,6 +56,10 @@ def _read_recording(path: Path) -> Run:
         steps=tuple(Step(**step) for step in document["steps"]),
     )
     return settled(replace(run, recorded=True), "paused")
+
+
+def suite_file(name: str) -> Path:
+    return paths.app_root() / "data" / "tasks" / f"{name}.jsonl"
 
 
 def _recordings_folder() -> Path:

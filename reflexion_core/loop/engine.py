@@ -10,6 +10,7 @@ from reflexion_core.evaluators import checked_task
 from reflexion_core.loop.methods import Move, next_move, settled
 from reflexion_core.loop.moves import perform
 from reflexion_core.loop.session import Session
+from reflexion_core.loop.sharing import from_other_arms
 from reflexion_core.records import Status, Task
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
@@ -17,17 +18,20 @@ from reflexion_core.store import Store
 Until = Literal["step", "trial", "end"]
 
 
-def new_run(task: Task, config: Config, *, name: str = "", status: Status = "paused") -> Run:
+def new_run(task: Task, config: Config, *, name: str = "") -> Run:
     """A checked run with no steps, not yet saved."""
     task = checked_task(task, own_evaluator=bool(config.evaluator_function))
-    return Run(task=task, config=config, name=name, status=status)
+    return Run(task=task, config=config, name=name)
 
 
 def advance(run: Run, move: Move, store: Store, session: Session) -> Run:
     """Take and save one step of a claimed run."""
     if session.cancel.is_set():
         raise StoppedError
-    return store.save(settled(run.with_step(perform(move, run, session)), "running"))
+    with from_other_arms(run, move, store, session) as shared:
+        for step in shared or [perform(move, run, session)]:
+            run = run.with_step(step)
+        return store.save(settled(run, "running"))
 
 
 def drive(
@@ -59,7 +63,7 @@ def drive(
                 if until == "step" or (until == "trial" and later_trial):
                     break
         except StoppedError:
-            return store.save(settled(run, when_stopped))
+            return store.save(settled(run, when_stopped if session.cancel.is_set() else "queued"))
         except ConsentError:
             store.save(settled(run, "paused"))
             raise

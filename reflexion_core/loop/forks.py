@@ -14,7 +14,9 @@ from reflexion_core.runs import Run
 
 def reflect_again(run: Run, trial: int, template: str | None = None) -> Run:
     """A fork whose next step is a fresh reflection on that trial."""
-    config = _hearing_reflections(run.config, trial)
+    # A new reflection is there to be tried, so a trial must follow it and see it.
+    config = run.config.hearing_reflections()
+    config = config.replace(trials=max(config.trials, trial + 1), placebo=False)
     label = "reflected again"
     if template is not None and template != config.reflection_prompt:
         config, label = config.replace(reflection_prompt=template), "new reflection prompt"
@@ -68,7 +70,6 @@ def _fork(shared: Run, label: str, config: Config) -> Run:
         name=shared.name,
         parent_id=shared.id,
         family_id=shared.family_id or shared.id,
-        fork_step_id=shared.head_id,
         fork_label=label,
     )
     return settled(fork, "paused")
@@ -83,12 +84,3 @@ def _position(run: Run, trial: int, kind: StepKind) -> int:
     if step is None:
         raise InputError(f"Trial {trial} has no {kind} yet; step the run first.")
     return run.steps.index(step)
-
-
-def _hearing_reflections(config: Config, trial: int) -> Config:
-    """A new reflection is there to be tried, so allow one more trial and let it see memory."""
-    return config.replace(
-        trials=max(config.trials, trial + 1),
-        retry_sees="both" if config.shows_feedback else "reflections",
-        memory_size=config.memory_size or 1,
-    )

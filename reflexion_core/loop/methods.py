@@ -38,12 +38,14 @@ METHODS: dict[str, Callable[[Run], Move | StopReason]] = {"reflexion": reflexion
 
 
 def next_move(run: Run) -> Move | StopReason:
-    """The method's choice, within the run's limits, and the hidden tests at the very end."""
+    """The method's choice, within the run's limits, and the hidden tests when they are due."""
     move = METHODS[run.config.method](run)
     # An attempt that was paid for is always evaluated.
     if isinstance(move, Move) and move.kind != "verdict":
         move = _spent_limit(run) or move
-    if not isinstance(move, Move) and run.task.hidden_tests and run.trials[-1].grade is None:
+    # A batch grades every trial, to know how it would have done had it stopped there.
+    trial_over = not isinstance(move, Move) or (run.batch_id and move.kind == "attempt")
+    if trial_over and run.task.hidden_tests and run.trials and run.trials[-1].grade is None:
         return Move("grade", run.trials[-1].number)
     return move
 

@@ -9,7 +9,7 @@ from reflexion_core import evaluators
 from reflexion_core.actors import actor_prompt, visible_memory
 from reflexion_core.loop import functions
 from reflexion_core.loop.methods import Move
-from reflexion_core.loop.reflector import consolidation_prompt, reflection_prompt
+from reflexion_core.loop.reflector import consolidation_prompt, placebo, reflection_prompt
 from reflexion_core.loop.session import Session
 from reflexion_core.models.caller import Caller
 from reflexion_core.prompts.prompt import Prompt
@@ -22,7 +22,10 @@ Fields = dict[str, Any]
 def perform(move: Move, run: Run, session: Session) -> Step:
     session.on_move(move)
     if move == Move("attempt", 1) and run.task.attempt is not None:
-        return given_attempt(run.task, run.task.attempt, 1)
+        return given_attempt(run.task, run.task.attempt, 1).replace(trajectory=run.task.trajectory)
+    # An attempt that was paid for is always evaluated.
+    if move.kind not in ("verdict", "grade"):
+        session.gate()
     session.prepare(run.task, run.config, [move.kind])
     caller = Caller(
         cancel=session.cancel,
@@ -64,6 +67,8 @@ def _verdict(run: Run, session: Session, caller: Caller) -> Fields:
         verdict = functions.evaluate(evaluator, run.task, attempt)
     else:
         verdict = evaluators.evaluate(run.task, attempt, run.config, caller)
+    if run.task.feedback and attempt == run.task.attempt and len(run.trials) == 1:
+        verdict = verdict.replace(feedback=f"{run.task.feedback}\n{verdict.feedback}")
     if run.config.reveal_expected and run.task.accepted and verdict.outcome == "fail":
         revealed = f"The expected answer is: {run.task.accepted[0]}"
         verdict = verdict.replace(feedback=f"{verdict.feedback}\n{revealed}")
@@ -94,7 +99,10 @@ _PERFORMERS: dict[StepKind, Callable[[Run, Session, Caller], Fields]] = {
 
 def _ask_reflector(run: Run, caller: Caller, prompt: Prompt) -> Fields:
     text = caller.ask(run.config.model_for("reflector"), prompt).text.strip()
-    return {"author": "model", "text": text, "memory": run.memory if prompt.uses_memory else ()}
+    memory = run.memory if prompt.uses_memory else ()
+    if run.config.placebo:
+        return {"author": "placebo", "text": placebo(text, len(run.trials)), "memory": memory}
+    return {"author": "model", "text": text, "memory": memory}
 
 
 def _function_call(name: str, prompt: Prompt, text: str, started: float) -> Call:

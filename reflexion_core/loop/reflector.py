@@ -1,7 +1,10 @@
 """What the reflector is asked."""
 
+from itertools import cycle, islice
+
 from reflexion_core.actors import bullets
 from reflexion_core.errors import InputError
+from reflexion_core.prompts.catalogue import default_text
 from reflexion_core.prompts.prompt import Prompt
 from reflexion_core.runs import Run
 
@@ -24,7 +27,9 @@ def reflection_prompt(run: Run, template: str) -> Prompt:
     attempt, verdict = trial and trial.step("attempt"), trial and trial.verdict
     variables = {
         "task": run.task.text,
-        "trajectory": (attempt.text or "(empty)") if attempt else "[the attempt]",
+        "trajectory": (attempt.trajectory or attempt.text or "(empty)")
+        if attempt
+        else "[the attempt]",
         "answer": (attempt.answer or "(none)") if attempt else "[its final answer]",
         "feedback": verdict.feedback if verdict else "[the evaluator's feedback]",
         "result": verdict.outcome if verdict else "[pass or fail]",
@@ -38,3 +43,13 @@ def reflection_prompt(run: Run, template: str) -> Prompt:
 def consolidation_prompt(run: Run) -> Prompt:
     variables = {"task": run.task.text, "reflections": bullets(run.memory)}
     return Prompt(run.config.consolidation_prompt, variables)
+
+
+def placebo(lesson: str, trial: int) -> str:
+    """Whole sentences of general advice, about as long as the lesson."""
+    text = ""
+    for sentence in islice(cycle(default_text("placebo").splitlines()), trial - 1, None):
+        if text and len(text) + len(sentence) / 2 > len(lesson):
+            break
+        text += f"{sentence} "
+    return text.strip()

@@ -23,6 +23,10 @@ class Session:
     evaluator: Function | None = None
     allow_download: bool = False
     cancel: threading.Event = field(default_factory=threading.Event)
+    pause: threading.Event = field(default_factory=threading.Event)
+    """Unlike `cancel`, this lets a batch's calls in flight finish."""
+    gate: Callable[[], None] = lambda: None
+    """Asked before each attempt and reflection; may raise StoppedError."""
     on_move: Callable[[Move], None] = lambda move: None
     on_text: Callable[[str, str], None] | None = None
     on_wait: Callable[[str, float | None], None] = lambda message, fraction: None

@@ -21,6 +21,7 @@ class Job:
 
     work: Work
     cancel: threading.Event = field(default_factory=threading.Event)
+    pause: threading.Event = field(default_factory=threading.Event)
     done: threading.Event = field(default_factory=threading.Event)
     move: Move | None = None
     text: str = ""
@@ -38,6 +39,7 @@ class Job:
         session = Session(
             allow_download=allow_download,
             cancel=self.cancel,
+            pause=self.pause,
             on_move=self._begin,
             on_text=self._hear,
             on_wait=self._wait,

@@ -161,6 +161,12 @@ def check_connection(model: Model, cancel: threading.Event) -> Call:
     return caller.ask(replace(model, max_tokens=16), Prompt("Reply with the word OK.", {}))
 
 
+def price_usd(model: Model, prompt_tokens: int, reply_tokens: int) -> float | None:
+    if local.is_local(model.name):
+        return 0.0
+    return provider.price_usd(model, prompt_tokens, reply_tokens)
+
+
 def label(name: str) -> str:
     return local.label(name) if local.is_local(name) else name
 

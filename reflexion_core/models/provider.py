@@ -66,6 +66,14 @@ def has_price(model: Model) -> bool:
     return provider_of(model).startswith("ollama") or "input_cost_per_token" in _listed(model)
 
 
+def price_usd(model: Model, prompt_tokens: int, reply_tokens: int) -> float | None:
+    listed = _listed(model)
+    if not has_price(model):
+        return None
+    sent, got = (listed.get(f"{part}_cost_per_token", 0.0) for part in ("input", "output"))
+    return float(sent * prompt_tokens + got * reply_tokens)
+
+
 def count_tokens(messages: Sequence[Message]) -> int:
     """An estimate from the bundled tokenizer; the model's own may count otherwise."""
     return int(_litellm().token_counter(messages=list(messages)))

@@ -1,46 +1,38 @@
 """Everything that is saved, in one SQLite file in the home folder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from filelock import BaseFileLock, FileLock, Timeout
-
 from reflexion_core import paths
 from reflexion_core.errors import BusyError, InputError
-from reflexion_core.records import Status, new_id, now
+from reflexion_core.records import Status
 from reflexion_core.runs import Run
 from reflexion_core.store import rows
 from reflexion_core.store.database import DatabaseFile
+from reflexion_core.store.experiments import Experiments, charge
+from reflexion_core.store.locks import Locks
 from reflexion_core.store.rows import Summary
 from reflexion_core.store.settings import Settings
 
 __all__ = ["Store", "Summary"]
 
-# Long enough to outlast another process that only looks whether the run has a worker.
-_CLAIM_WAIT_S = 0.5
+_INTERRUPT = "UPDATE runs SET status = 'interrupted' WHERE id = ? AND status = 'running'"
 
 
 class Store:
     def __init__(self) -> None:
         self.home = paths.home()
         self._file = DatabaseFile(self.home / "workbench.db")
+        self.locks = Locks(self.home / "locks", self._file)
         self.settings = Settings(self._file)
+        self.experiments = Experiments(self._file, self.locks)
 
     def add(self, run: Run) -> Run:
         with self._file.write() as db:
             rows.insert_run(db, run)
         return run
-
-    def add_batch(self, name: str, runs: Iterable[Run]) -> str:
-        """Save all of a batch's runs, or none."""
-        batch_id = new_id()
-        with self._file.write() as db:
-            db.table("batches").insert({"id": batch_id, "name": name, "created_at": now()})
-            for run in runs:
-                rows.insert_run(db, replace(run, batch_id=batch_id))
-        return batch_id
 
     def find(self, run_id: str) -> Run | None:
         self._mark_abandoned(run_id)
@@ -53,13 +45,21 @@ class Store:
             return run
         raise InputError(f"There is no run {run_id}; 'reflexion runs' lists the ones there are.")
 
+    def other_arms(self, run: Run) -> list[Run]:
+        """The runs of its experiment that may share its first attempt."""
+        with self._file.read() as db:
+            found = db.query(
+                "SELECT * FROM runs WHERE family_id = ? AND batch_id != ? AND head_id IS NOT NULL",
+                [run.family_id, run.batch_id],
+            )
+            return [rows.read_run(db, row) for row in list(found)]
+
     def search(
         self,
         words: str = "",
         *,
         statuses: Sequence[Status] = (),
         evaluators: Sequence[str] = (),
-        batch_id: str | None = None,
         family_id: str | None = None,
         limit: int = -1,
         offset: int = 0,
@@ -70,7 +70,6 @@ class Store:
         choices: dict[str, Sequence[str]] = {
             "status": statuses,
             "evaluator": evaluators,
-            "batch_id": [batch_id] if batch_id else [],
             "family_id": [family_id] if family_id else [],
         }
         for column, allowed in choices.items():
@@ -89,24 +88,15 @@ class Store:
     def claim(self, run_id: str) -> Iterator[Run]:
         """Own a run, or raise BusyError. The system frees the claim if this process dies."""
         # Loaded first, so that only a real run's id becomes a file name.
-        lock = self._lock(self.load(run_id).id)
-        with self._file.explained():
-            try:
-                lock.acquire(timeout=_CLAIM_WAIT_S)
-            except Timeout:
-                raise BusyError(
-                    f"Run {run_id} is being worked on elsewhere; wait for that or stop it."
-                ) from None
-        try:
+        busy = BusyError(f"Run {run_id} is being worked on elsewhere; wait for that or stop it.")
+        with self.locks.hold(self.load(run_id).id, busy):
             yield self.load(run_id)
-        finally:
-            lock.release()
 
     def save(self, run: Run) -> Run:
         """Save a claimed run's status and newest step together."""
         with self._file.write() as db:
-            if run.steps:
-                rows.insert_step(db, run.steps[-1])
+            if run.steps and rows.insert_step(db, run.steps[-1]) and run.batch_id:
+                charge(db, run.batch_id, run.steps[-1])
             rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(run.config))
         return run
 
@@ -135,6 +125,13 @@ class Store:
                     {"id": step.id},
                 )
 
+    def delete_experiment(self, experiment_id: str) -> None:
+        """Remove an experiment and its runs. Forks that were made of them stay."""
+        with self.experiments.claim(experiment_id):
+            for run in reversed(self.experiments.load(experiment_id).runs):
+                self.delete(run.run_id)
+            self.experiments.remove_empty(experiment_id)
+
     def _mark_abandoned(self, run_id: str | None = None) -> None:
         """A run that says it is running while nobody holds its lock was interrupted."""
         with self._file.read() as db:
@@ -142,18 +139,10 @@ class Store:
                 "SELECT id FROM runs WHERE status = 'running' AND id = coalesce(?, id)", [run_id]
             ).fetchall()
         for (candidate,) in running:
-            try:
-                with self._lock(candidate).acquire(blocking=False), self._file.write() as db:
-                    db.execute(
-                        "UPDATE runs SET status = 'interrupted' "
-                        "WHERE id = ? AND status = 'running'",
-                        [candidate],
-                    )
-            except Timeout:
-                continue
-
-    def _lock(self, run_id: str) -> BaseFileLock:
-        return FileLock(self.home / "locks" / f"{run_id}.lock")
+            with self.locks.if_free(candidate) as free:
+                if free:
+                    with self._file.write() as db:
+                        db.execute(_INTERRUPT, [candidate])
 
 
 def _text_conditions(words: str) -> tuple[list[str], list[Any]]:

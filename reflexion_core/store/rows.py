@@ -1,5 +1,6 @@
 """Runs and steps to and from their rows."""
 
+import json
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlite_utils import Database
 
 from reflexion_core.config import Config
 from reflexion_core.records import Status, Step, Task
+from reflexion_core.results import task_key, trial_results
 from reflexion_core.runs import Run
 
 _PLAIN_FIELDS = [f.name for f in fields(Run) if f.name not in ("task", "config", "steps")]
@@ -55,6 +57,8 @@ def progress_row(run: Run) -> dict[str, Any]:
         "trials": len(run.trials),
         "tokens": run.tokens,
         "cost_usd": run.cost_usd,
+        "first_step_id": run.steps[0].id if run.steps else None,
+        "results": json.dumps(trial_results(run)),
     }
 
 
@@ -74,6 +78,8 @@ def insert_run(db: Database, run: Run) -> None:
         "title": run.title,
         "task_id": run.task.id,
         "evaluator": "function" if run.config.evaluator_function else run.task.evaluator,
+        "task_key": task_key(run.task),
+        "oracle_guided": run.task.oracle or not run.task.hidden_tests,
         "prompt": run.task.prompt,
         "task": run.task.model_dump_json(),
     }
@@ -82,11 +88,13 @@ def insert_run(db: Database, run: Run) -> None:
     index_text(db, run.id)
 
 
-def insert_step(db: Database, step: Step) -> None:
-    db.execute(
+def insert_step(db: Database, step: Step) -> bool:
+    """False if the step was there already."""
+    cursor = db.execute(
         "INSERT OR IGNORE INTO steps (id, parent_id, body) VALUES (?, ?, ?)",
         [step.id, step.parent_id, step.model_dump_json()],
     )
+    return cursor.rowcount > 0
 
 
 def update_run(db: Database, run_id: str, values: dict[str, Any]) -> None:

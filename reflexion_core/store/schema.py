@@ -15,13 +15,27 @@ def m001_runs_and_steps(db: Database) -> None:
         ) STRICT;
         CREATE INDEX steps_by_parent ON steps (parent_id);
 
-        CREATE TABLE batches (
+        CREATE TABLE experiments (
             id TEXT PRIMARY KEY,
             name TEXT NOT NULL,
+            repeats INTEGER NOT NULL,
+            budget TEXT NOT NULL,
+            spent_calls INTEGER NOT NULL DEFAULT 0,
+            spent_tokens INTEGER NOT NULL DEFAULT 0,
+            spent_usd REAL NOT NULL DEFAULT 0,
+            unpriced_calls INTEGER NOT NULL DEFAULT 0,
             created_at TEXT NOT NULL
         ) STRICT;
 
-        -- The columns up to created_at are all that a list needs, so the long ones come last.
+        CREATE TABLE batches (
+            id TEXT PRIMARY KEY,
+            experiment_id TEXT NOT NULL REFERENCES experiments (id),
+            name TEXT NOT NULL,
+            config TEXT NOT NULL
+        ) STRICT;
+        CREATE INDEX batches_by_experiment ON batches (experiment_id);
+
+        -- The long columns come last, so that lists and reports never read past them.
         CREATE TABLE runs (
             seq INTEGER PRIMARY KEY,
             id TEXT NOT NULL UNIQUE,
@@ -44,7 +58,11 @@ def m001_runs_and_steps(db: Database) -> None:
             stop_reason TEXT,
             error TEXT,
             head_id TEXT REFERENCES steps (id),
-            fork_step_id TEXT,
+            first_step_id TEXT,
+            sample INTEGER NOT NULL,
+            task_key TEXT NOT NULL,
+            oracle_guided INTEGER NOT NULL,
+            results TEXT NOT NULL,
             prompt TEXT NOT NULL,
             task TEXT NOT NULL,
             config TEXT NOT NULL

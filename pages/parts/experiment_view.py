@@ -1,0 +1,196 @@
+"""One experiment: running it, and what can be done with it."""
+
+from collections import Counter
+from collections.abc import Collection
+
+import streamlit as st
+
+from pages.parts import jobs, services, text
+from pages.parts.results import show_results
+from reflexion_core import wording
+from reflexion_core.experiments import plan as planning
+from reflexion_core.experiments import runner
+from reflexion_core.experiments.files import experiment_yaml
+from reflexion_core.experiments.plan import Plan
+from reflexion_core.formats.results_csv import batches_csv
+from reflexion_core.loop.session import Session
+from reflexion_core.loop.worker import Job
+from reflexion_core.models import caller
+from reflexion_core.results import Budget, Experiment
+
+_RESULTS_POLL_S = 4.0
+
+
+def play(
+    experiment_id: str,
+    *,
+    plan: Plan | None = None,
+    only_tasks: Collection[str | None] | None = None,
+    only_runs: Collection[str] | None = None,
+) -> None:
+    """Run it in the background. A plan is saved only once its models and sandbox are ready."""
+    store, concurrency = services.store(), st.session_state.get("concurrency")
+
+    def wanted(run_id: str, task_id: str) -> bool:
+        return (only_tasks is None or task_id in only_tasks) and run_id in (only_runs or [run_id])
+
+    def work(session: Session) -> None:
+        if plan and not store.experiments.find(experiment_id, with_runs=False):
+            planning.prepare(plan.needs(), plan.budget, session)
+            planning.create(store, plan, experiment_id)
+        else:
+            planning.prepare_stored(store, experiment_id, session)
+        fault = runner.play_experiment(
+            store, experiment_id, session, concurrency=concurrency, only=wanted
+        )
+        if session.cancel.is_set():
+            store.experiments.shelve(experiment_id)
+        if fault:
+            raise fault
+
+    services.worker().start(experiment_id, work)
+
+
+def show_experiment(experiment_id: str) -> None:
+    store, job = services.store(), services.worker().job(experiment_id)
+    working = job is not None and job.active
+    experiment = store.experiments.find(experiment_id)
+    if experiment is None:
+        _before_it_exists(experiment_id, job, working)
+        return
+    elsewhere = not working and store.experiments.is_running(experiment.id)
+
+    _header(experiment, busy=working or elsewhere)
+    with st.container(gap="xsmall"):
+        if job and working:
+            _progress(job)
+        elif elsewhere:
+            text.notice("This is running elsewhere, such as on the command line.")
+            jobs.redraw_when(lambda: not store.experiments.is_running(experiment.id), 1.0)
+        else:
+            if job:
+                jobs.show_error(experiment.id, job)
+            _what_is_left(experiment, job)
+
+    @st.fragment(run_every=_RESULTS_POLL_S if working or elsewhere else None)
+    def results() -> None:
+        now = store.experiments.load(experiment.id) if working or elsewhere else experiment
+        text.small(f"Spent: {wording.spending(now)}")
+        show_results(now.batches, unfinished=bool(now.unfinished))
+
+    results()
+
+
+def show_two_batches(first_id: str, second_id: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html(text.tag("title", "Two batches", "h1"))
+        st.button("All experiments", on_click=st.query_params.clear)
+    batches = [services.store().experiments.batch(name) for name in (first_id, second_id)]
+    show_results(batches, unfinished=False)
+
+
+def _before_it_exists(experiment_id: str, job: Job | None, working: bool) -> None:
+    st.button("Back to the form", on_click=st.query_params.clear)
+    if job and working:
+        st.button("Cancel", on_click=job.cancel.set)
+        jobs.live(job, "Getting ready…")
+        store = services.store()
+        jobs.redraw_when(lambda: bool(store.experiments.find(experiment_id, with_runs=False)))
+    elif job and job.error:
+        jobs.show_error(experiment_id, job)
+    else:
+        text.notice("That experiment is not here; it was deleted or never started.", "warning")
+
+
+def _header(experiment: Experiment, *, busy: bool) -> None:
+    store = services.store()
+    models = {
+        b.config.actor_function or caller.label(b.config.model_for("actor").name)
+        for b in experiment.batches
+    }
+    tasks = wording.count(len({run.task_id for run in experiment.runs}), "task")
+    about = [tasks, *([f"{experiment.repeats} repeats"] if experiment.repeats > 1 else [])]
+    about += [", ".join(sorted(models)), wording.moment(experiment.created_at), experiment.id]
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.html(text.tag("title", experiment.name, "h1") + text.tag("small", " · ".join(about)))
+        st.download_button(
+            "Results as CSV",
+            lambda: batches_csv(experiment.batches, store),
+            f"results-{experiment.id}.csv",
+            "text/csv",
+        )
+        st.download_button(
+            "Set-up as YAML",
+            lambda: experiment_yaml(experiment, store.experiments.tasks(experiment.id)),
+            f"experiment-{experiment.id}.yaml",
+            "application/yaml",
+            help="Run it again with `reflexion experiment FILE`.",
+        )
+        with st.popover("Delete", disabled=busy):
+            st.write("This deletes its runs too, and cannot be undone. Forks that you made stay.")
+            if st.button("Delete for good", type="primary"):
+                store.delete_experiment(experiment.id)
+                services.open_page("experiments")
+        st.button("All experiments", on_click=st.query_params.clear)
+
+
+def _progress(job: Job) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        hint = "Lets the calls in flight finish."
+        st.button("Pause", on_click=job.pause.set, disabled=job.pause.is_set(), help=hint)
+        st.button("Cancel", on_click=job.cancel.set, help="Ends the calls in flight too.")
+        if job.pause.is_set():
+            text.small("Pausing after the calls in flight…")
+    jobs.live(job, "Starting…")
+
+
+def _what_is_left(experiment: Experiment, job: Job | None) -> None:
+    left = experiment.unfinished
+    if not left:
+        return
+    errored = [run for run in left if run.status == "error"]
+    said = str(job.error) if job and job.error else None
+    for message, times in Counter(run.error for run in errored).most_common(3):
+        if message != said:
+            text.notice(f"{wording.count(times, 'run')}: {message}", "error")
+
+    cancelled = all(run.status in ("paused", "error") for run in left) and len(left) > len(errored)
+    state = "The budget is used up. " if experiment.out_of_budget else "Cancelled. " * cancelled
+    done = len(experiment.runs) - len(left)
+    text.notice(
+        f"{state}{done:,} of {len(experiment.runs):,} runs are finished.{_outlook(experiment)}"
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        budget = _larger_budget(experiment) if experiment.out_of_budget else experiment.budget
+        rest = len(left) > len(errored) and st.button("Run the rest", type="primary")
+        retry = bool(errored) and st.button("Retry the runs in error")
+    if rest or retry:
+        services.store().experiments.set_budget(experiment.id, budget)
+        play(experiment.id, only_runs={run.run_id for run in errored} if retry else None)
+        st.rerun()
+
+
+def _outlook(experiment: Experiment) -> str:
+    """What the rest would take, going by what is done."""
+    done = len(experiment.runs) - len(experiment.unfinished)
+    if not done or not experiment.spent_calls:
+        return ""
+    ratio = len(experiment.unfinished) / done
+    calls = wording.count(round(experiment.spent_calls * ratio), "call")
+    cost = f" and {wording.money(experiment.cost_usd * ratio)}" if experiment.cost_usd else ""
+    return f" At this rate the rest would take about {calls}{cost}."
+
+
+def _larger_budget(experiment: Experiment) -> Budget:
+    labels = {
+        "calls": "New budget, calls",
+        "tokens": "New budget, tokens",
+        "usd": "New budget, USD",
+    }
+    return Budget(
+        **{
+            name: st.number_input(labels[name], min_value=limit, value=limit * 2, width=200)
+            for name, limit in experiment.budget
+            if limit
+        }
+    )

@@ -1,0 +1,85 @@
+"""What some batches show: the verdict first, then the figures behind it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from pages.parts import charts, grid, text
+from reflexion_core.analysis import curves
+from reflexion_core.analysis.comparison import Comparison, compare_all
+from reflexion_core.results import Batch
+
+
+def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
+    if not any(batch.scored for batch in batches):
+        text.small("Results appear here as runs finish.")
+        grid.show_grid(batches)
+        return
+    if len({batch.name for batch in batches}) < len(batches):
+        batches = [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
+    comparisons = _verdicts(batches, unfinished)
+    for caution in curves.cautions(batches):
+        text.small(caution)
+
+    by_trial, by_spend = st.columns(2)
+    lines = {batch.name: curves.curve(batch) for batch in batches}
+    with by_trial:
+        text.heading("Solved by trial, with 95% intervals")
+        st.plotly_chart(charts.solved_chart(lines, "trial"), config=charts.CONFIG, key="by-trial")
+    with by_spend:
+        priced = all(point.cost_usd is not None for points in lines.values() for point in points)
+        costs = priced and any(point.cost_usd for points in lines.values() for point in points)
+        with st.container(horizontal=True):
+            text.heading("Solved against what it took")
+            in_dollars = costs and st.toggle("In dollars")
+        chart = charts.solved_chart(lines, "cost_usd" if in_dollars else "tokens")
+        st.plotly_chart(chart, config=charts.CONFIG, key="by-spend")
+
+    _overview(batches)
+    for comparison in comparisons:
+        grid.show_gains_and_losses(comparison)
+    grid.show_grid(batches)
+
+
+def _verdicts(batches: Sequence[Batch], unfinished: bool) -> list[Comparison]:
+    if len(batches) == 1:
+        solved = curves.overview(batches)[0]["Solved"]
+        st.html(text.tag("lead", f"Solved {solved}."))
+        text.small("With no control beside it, this cannot say whether reflection helped.")
+        return []
+    verdicts = st.container(key="verdict", gap="xsmall")
+    names = [batch.name for batch in batches]
+    baseline = names[0]
+    if len(names) > 2:
+        hint = "Trying baselines until one looks good makes chance results likelier."
+        baseline = st.selectbox("Compared with", names, width=220, help=hint)
+    comparisons = compare_all(batches[names.index(baseline)], batches)
+    # Reflection is the question that was asked; the controls come after it.
+    comparisons.sort(key=lambda comparison: not _reflects(comparison.other))
+    with verdicts:
+        if unfinished:
+            text.notice(
+                "So far only. Stopping when it looks good makes chance results likelier.", "warning"
+            )
+        for position, comparison in enumerate(comparisons):
+            st.html(text.tag("plain" if position else "lead", comparison.summary))
+    return comparisons
+
+
+def _reflects(batch: Batch) -> bool:
+    return batch.config.shows_reflections and not batch.config.placebo
+
+
+def _overview(batches: Sequence[Batch]) -> None:
+    rows = curves.overview(batches)
+    titles = dict.fromkeys(title for row in rows for title in row)
+    head = [text.tag("plain", name, "th") for name in ("", *(batch.name for batch in batches))]
+    body = [
+        [
+            text.tag("small", title, "th"),
+            *(text.tag("plain", row.get(title, ""), "td") for row in rows),
+        ]
+        for title in titles
+    ]
+    grid.show_table([head], body, "overview")

@@ -1,0 +1,201 @@
+"""Choosing a suite, and previewing how it is read."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.services import kept
+from reflexion_core import wording
+from reflexion_core.evaluators import TITLES
+from reflexion_core.evaluators.judge import MATCHES_REFERENCE
+from reflexion_core.formats import bundled
+from reflexion_core.formats import tasks as task_files
+from reflexion_core.formats.tasks import ReadOptions, Suite, Table
+from reflexion_core.formats.tasks.published import LAYOUTS
+from reflexion_core.formats.text import read_bytes
+from reflexion_core.records import MatchMode, Task
+
+_SOURCES = ["Bundled suite", "Upload", "Path", "Type a table"]
+_TYPED_COLUMNS = ("prompt", "expected", "tests", "rubric", "attempt")
+_PREVIEW_ROWS = 200
+_PREVIEW_CHARS = 300
+_MATCH_MODES: tuple[MatchMode, ...] = ("normalised", "strict", "regex", "f1", "hotpotqa")
+
+
+def draw() -> Suite | None:
+    """The chosen suite, or None while there is none or the page says what is wrong with it."""
+    source = st.segmented_control(
+        "Tasks", _SOURCES, default=_SOURCES[0], required=True, **kept("suite-source")
+    )
+    if source == "Type a table":
+        rows = _typed_rows()
+        return (
+            _from_table(task_files.table_from_rows("Typed tasks", rows), "typed") if rows else None
+        )
+    with text.shown_errors():
+        if file := {"Bundled suite": _bundled, "Upload": _uploaded, "Path": _by_path}[source]():
+            return _from_file(*file)
+    return None
+
+
+def _bundled() -> tuple[str, bytes]:
+    name = st.selectbox("Suite", bundled.SUITES, label_visibility="collapsed", **kept("suite-name"))
+    return f"{name}.jsonl", read_bytes(bundled.suite_file(name))
+
+
+def _uploaded() -> tuple[str, bytes] | None:
+    def remember() -> None:
+        # The uploader forgets its file when the user looks at another page.
+        file = st.session_state["suite-upload"]
+        st.session_state["suite-file"] = file and (file.name, file.getvalue())
+
+    st.file_uploader(
+        "CSV, TSV, xlsx, JSON, JSON Lines (also gzipped) or YAML",
+        key="suite-upload",
+        on_change=remember,
+    )
+    file: tuple[str, bytes] | None = st.session_state.get("suite-file")
+    return file
+
+
+def _by_path() -> tuple[str, bytes] | None:
+    typed = st.text_input("A file on this computer", **kept("suite-path")).strip().strip('"')
+    return (Path(typed).name, read_bytes(Path(typed))) if typed else None
+
+
+def _typed_rows() -> list[dict[str, Any]]:
+    # The editor holds changes to the rows that it started from, and forgets them when hidden.
+    if "suite-editor" not in st.session_state:
+        blank = [dict.fromkeys(_TYPED_COLUMNS, "") for _ in range(3)]
+        st.session_state["suite-start"] = st.session_state.get("suite-rows") or blank
+    rows: list[dict[str, Any]] = st.data_editor(
+        st.session_state["suite-start"], num_rows="dynamic", key="suite-editor"
+    )
+    st.session_state["suite-rows"] = rows
+    st.caption("Give each row a prompt and one of expected, tests or rubric. Pasting cells works.")
+    return [row for row in rows if any(row.values())]
+
+
+def _from_file(name: str, data: bytes) -> Suite | None:
+    key = f"suite-{hash((name, data))}"
+    sheet_slot = st.container()
+    with st.expander("Sheet, encoding and separator", type="compact"):
+        layout = {
+            field: column.text_input(label, placeholder="Found out", **kept(f"{key}-{field}"))
+            or None
+            for column, (field, label) in zip(
+                st.columns(3),
+                {"sheet": "Sheet", "encoding": "Encoding", "delimiter": "Separator"}.items(),
+                strict=True,
+            )
+        }
+    table = _read_table(name, data, ReadOptions(**layout).model_dump_json())
+    if len(table.sheets) > 1:
+        with sheet_slot:
+            text.small(f"Sheets: {', '.join(table.sheets)}")
+    return _from_table(table, f"{key}-{hash(tuple(layout.values()))}", cached=True)
+
+
+def _from_table(table: Table, key: str, *, cached: bool = False) -> Suite | None:
+    with text.shown_errors():
+        fields = _published_options(table, key) if table.published else _columns(table, key)
+        options = ReadOptions(**fields, **_evaluator(key))
+        suite = (
+            _build(table, key, options.model_dump_json())
+            if cached
+            else task_files.build_suite(table, options)
+        )
+        _preview(suite, key)
+        return suite
+    return None
+
+
+def _published_options(table: Table, key: str) -> dict[str, Any]:
+    if not LAYOUTS[table.published or ""].is_code:
+        return {}
+    hint = "The prompt's own examples then drive the loop, and the benchmark's tests only grade."
+    return {
+        "hide_tests": st.checkbox("Hide the benchmark's tests", help=hint, **kept(f"{key}-hide"))
+    }
+
+
+def _columns(table: Table, key: str) -> dict[str, Any]:
+    guess, chosen = task_files.guess_columns(table), {}
+    unsure = "prompt" not in guess or not guess.keys() & {"expected", "tests", "rubric"}
+    with st.expander("Which column is what", expanded=unsure, type="compact"):
+        slots = st.columns(4)
+        for position, field in enumerate(task_files.FIELDS):
+            choices = [None, *table.columns]
+            chosen[field] = slots[position % 4].selectbox(
+                field.replace("_", " ").capitalize(),
+                choices,
+                index=choices.index(guess.get(field)),
+                format_func=lambda column: "—" if column is None else column,
+                **kept(f"{key}-column-{field}"),
+            )
+    return {"columns": {f: column for f, column in chosen.items() if column != guess.get(f)}}
+
+
+def _evaluator(key: str) -> dict[str, Any]:
+    left, right = st.columns([1, 2])
+    titles: dict[str | None, str] = {None: "As each task says"}
+    titles.update(TITLES.items())
+    evaluator = left.selectbox(
+        "Evaluator", list(titles), format_func=titles.__getitem__, **kept(f"{key}-evaluator")
+    )
+    fields: dict[str, Any] = {"evaluator": evaluator}
+    if evaluator == "judge":
+        hint = f'One criterion a line. "{MATCHES_REFERENCE}" compares with the expected answer.'
+        typed = right.text_area(
+            "Rubric for every task", MATCHES_REFERENCE, 68, help=hint, **kept(f"{key}-rubric")
+        )
+        fields["rubric"] = typed.splitlines() or None
+    elif evaluator == "exact":
+        fields["match"] = right.selectbox(
+            "Match",
+            _MATCH_MODES,
+            index=None,
+            placeholder="As each task says",
+            **kept(f"{key}-match"),
+        )
+    return fields
+
+
+def _preview(suite: Suite, key: str) -> None:
+    mapping = [
+        f"{field} from “{column}”" for field, column in suite.columns.items() if field != column
+    ]
+    text.small(" · ".join([f"{suite.name}: {wording.count(len(suite.tasks), 'task')}", *mapping]))
+    rows = [_preview_row(task) for task in suite.tasks[:_PREVIEW_ROWS]]
+    used = [name for name in rows[0] if any(row[name] for row in rows)]
+    st.dataframe(rows, height=min(180, 38 + 35 * len(rows)), column_order=used, hide_index=True)
+    for note in suite.notes:
+        text.small(note)
+    if suite.suggests_judge:
+        text.notice(
+            "The expected answers are prose, which exact match will seldom pass.", "warning"
+        )
+        st.button(
+            "Use the judge", on_click=st.session_state.update, args=[{f"{key}-evaluator": "judge"}]
+        )
+
+
+def _preview_row(task: Task) -> dict[str, str]:
+    row = {}
+    for name in ("id", "prompt", "evaluator", "expected", "tests", "rubric", "attempt", "feedback"):
+        value = getattr(task, name) or ""
+        row[name] = (" | ".join(value) if isinstance(value, list) else value)[:_PREVIEW_CHARS]
+    return row
+
+
+@st.cache_resource(max_entries=2, show_spinner="Reading the file…")
+def _read_table(name: str, data: bytes, options: str) -> Table:
+    return task_files.read_table(name, data, ReadOptions.model_validate_json(options))
+
+
+@st.cache_resource(max_entries=2, show_spinner="Checking the tasks…")
+def _build(_table: Table, key: str, options: str) -> Suite:
+    """`key` stands for the table, which Streamlit does not hash."""
+    return task_files.build_suite(_table, ReadOptions.model_validate_json(options))

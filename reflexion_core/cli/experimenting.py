@@ -1,0 +1,119 @@
+"""`reflexion experiment`, `compare` and `export`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from reflexion_core.analysis import comparison
+from reflexion_core.analysis.comparison import Comparison
+from reflexion_core.cli import options, reports
+from reflexion_core.cli.output import Outcome, complain, say
+from reflexion_core.cli.playing import carry_out, dry_run
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.experiments import arms
+from reflexion_core.experiments.arms import Arm
+from reflexion_core.experiments.files import experiment_yaml, read_experiment
+from reflexion_core.experiments.plan import Plan
+from reflexion_core.formats.results_csv import batches_csv, results_csv
+from reflexion_core.store import Store
+
+_REGRESSION = 3
+# The flags that also reach a saved configuration. The others would erase what it is testing.
+_FOR_EVERY_ARM = ("model", "api_base", "actor_function", "evaluator_function")
+
+
+def experiment(args: Namespace) -> Outcome:
+    store = Store()
+    plan = _plan(args, store)
+    if args.dry_run:
+        return dry_run(plan)
+    done, status = carry_out(args, store, plan)
+    comparisons = comparison.compare_all(done.batches[0], done.batches)
+    if not args.json:
+        reports.print_experiment(done, comparisons)
+    return reports.experiment_json(done, comparisons), status or _gate(args, comparisons)
+
+
+def compare(args: Namespace) -> Outcome:
+    store = Store()
+    first, second = (store.experiments.batch(name) for name in (args.batch_a, args.batch_b))
+    if not comparison.share_tasks(first, second):
+        raise InputError("These batches have no task in common; compare two on the same suite.")
+    result = comparison.compare(first, second)
+    if not args.json:
+        reports.print_comparisons([first, second], [result])
+    return result.to_json(), _gate(args, [result])
+
+
+def export(args: Namespace) -> Outcome:
+    store = Store()
+    if (run := store.find(args.id)) and args.format == "csv":
+        data = results_csv([("", run)])
+    elif args.format == "csv":
+        found = store.experiments.load(args.id)
+        data = batches_csv([b for b in found.batches if args.id in (b.id, found.id)], store)
+    else:
+        found = store.experiments.load(args.id, with_runs=False)
+        data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
+    try:
+        args.output.write_bytes(data)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {args.output} ({error.strerror}); choose another."
+        ) from None
+    say(f"Wrote {args.output}.")
+    return {"output": str(args.output)}, 0
+
+
+def _plan(args: Namespace, store: Store) -> Plan:
+    flags = options.config_changes(args, store)
+    file = read_experiment(args.tasks)
+    base = store.settings.defaults().overridden(file.config if file else {}).overridden(flags)
+    entries = args.arm or (file.arms if file else arms.USUAL)
+    chosen = [_arm(entry, base, flags, store) for entry in entries]
+    if file is None:
+        suite = options.suite(args)
+        name, tasks = args.name or suite.name, suite.tasks[: args.limit]
+        return Plan(name, tasks, chosen, args.repeats or 1, options.budget(args))
+
+    reading = options.read_options(args, file.read)
+    suite = options.noted(
+        file.suite(args.tasks, reading, own_evaluator=bool(base.evaluator_function))
+    )
+    return Plan(
+        name=args.name or file.name or args.tasks.name,
+        tasks=suite.tasks[: args.limit or file.limit],
+        arms=chosen,
+        repeats=args.repeats or file.repeats,
+        budget=options.budget(args, file.budget),
+    )
+
+
+def _arm(entry: str | dict[str, Any], base: Config, flags: dict[str, Any], store: Store) -> Arm:
+    if isinstance(entry, dict):
+        own = dict(entry)
+        name = own.pop("name", None)
+        if not isinstance(name, str):
+            raise InputError("An arm in the experiment file has no name; give it one.")
+        start = arms.built_in(name, base) if name in arms.BUILT_IN else base
+        return Arm(name, start.overridden(own))
+    if entry.endswith(".txt"):
+        prompt = options.read_prompt(Path(entry))
+        return Arm(
+            Path(entry).stem, arms.built_in("reflexion", base).replace(reflection_prompt=prompt)
+        )
+    return arms.named_arm(entry, base, store, {k: flags[k] for k in _FOR_EVERY_ARM if k in flags})
+
+
+def _gate(args: Namespace, comparisons: Sequence[Comparison]) -> int:
+    if not args.fail_on_regression:
+        return 0
+    if worse := [c.other.name for c in comparisons if c.is_regression]:
+        complain(f"Significantly worse than the baseline: {', '.join(worse)}.")
+        return _REGRESSION
+    if any(not c.tasks for c in comparisons):
+        complain("No task has a result on both sides, so nothing was checked; finish the runs.")
+        return 1
+    return 0

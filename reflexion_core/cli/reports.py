@@ -1,0 +1,49 @@
+"""An experiment's results, printed or as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from reflexion_core import wording
+from reflexion_core.analysis import curves
+from reflexion_core.analysis.comparison import Comparison
+from reflexion_core.cli.output import say
+from reflexion_core.results import Batch, Experiment
+
+_NAMED_TASKS = 12
+
+
+def experiment_json(experiment: Experiment, comparisons: Sequence[Comparison]) -> dict[str, Any]:
+    return {
+        "id": experiment.id,
+        "name": experiment.name,
+        "arms": [curves.batch_json(batch) for batch in experiment.batches],
+        "comparisons": [comparison.to_json() for comparison in comparisons],
+        "cautions": curves.cautions(experiment.batches),
+        "calls": experiment.spent_calls,
+        "tokens": experiment.spent_tokens,
+        "cost_usd": experiment.cost_usd,
+        "stop_reason": "budget" if experiment.out_of_budget and experiment.unfinished else None,
+    }
+
+
+def print_experiment(experiment: Experiment, comparisons: Sequence[Comparison]) -> None:
+    say(f"\n{experiment.name} · {experiment.id} · {wording.spending(experiment)}\n")
+    print_comparisons(experiment.batches, comparisons)
+
+
+def print_comparisons(batches: Sequence[Batch], comparisons: Sequence[Comparison]) -> None:
+    for comparison in comparisons:
+        say(comparison.summary)
+        for title, tasks in (("Gained", comparison.gained), ("Lost", comparison.lost)):
+            names = [task.pairs[0][1].task_id for task in tasks]
+            if names:
+                more = ", …" if len(names) > _NAMED_TASKS else ""
+                say(f"  {title} {len(names)}: {', '.join(names[:_NAMED_TASKS])}{more}")
+        say()
+    rows = curves.overview(batches)
+    for batch, row in zip(batches, rows, strict=True):
+        say(f"{batch.name} (batch {batch.id})")
+        for title, value in row.items():
+            say(f"  {title}: {value}")
+    for caution in curves.cautions(batches):
+        say(f"\n{caution}")

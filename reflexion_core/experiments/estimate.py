@@ -1,0 +1,113 @@
+"""What a plan can spend and what it can show, said before anything is spent."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reflexion_core import wording
+from reflexion_core.config import Config, Model
+from reflexion_core.experiments.plan import Plan
+from reflexion_core.loop.sharing import actor_settings, evaluator_settings
+from reflexion_core.models import caller
+from reflexion_core.records import Task, total_cost
+
+_REPLY_TOKENS = 300
+_TEMPLATE_TOKENS = 100
+_CHARS_PER_TOKEN = 4
+_LOSING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Estimate:
+    most_calls: int
+    cost_usd: float | None
+    """If no task is solved early and replies are of a usual length. None if a price is unknown."""
+
+
+def estimate(plan: Plan) -> Estimate:
+    totals: dict[Model | None, list[int]] = {}
+    for task in plan.tasks:
+        for model, replies_quoted in _calls(task, plan):
+            sent = len(task.text) // _CHARS_PER_TOKEN + _TEMPLATE_TOKENS
+            total = totals.setdefault(model, [0, 0])
+            total[0] += plan.repeats
+            total[1] += plan.repeats * (sent + replies_quoted * _REPLY_TOKENS)
+    costs = (
+        caller.price_usd(model, sent, calls * _REPLY_TOKENS) if model else None
+        for model, (calls, sent) in totals.items()
+    )
+    return Estimate(sum(calls for calls, _ in totals.values()), total_cost(costs))
+
+
+def forecast(plan: Plan) -> list[str]:
+    """The estimate and the plan's reach, in sentences."""
+    guess, tasks = estimate(plan), len(plan.tasks)
+    runs = wording.count(tasks * plan.repeats * len(plan.arms), "run")
+    cost = "The cost is unknown." if guess.cost_usd is None else "They cost nothing."
+    if guess.cost_usd:
+        cost = (
+            f"With replies of {_REPLY_TOKENS} tokens, that many would cost about "
+            f"{wording.money(guess.cost_usd)}."
+        )
+    calls = wording.count(guess.most_calls, "model call")
+    sentences = [f"{runs} on {wording.count(tasks, 'task')}: at most {calls}. {cost}"]
+    if len(plan.arms) > 1:
+        sentences.append(_reach(tasks, len(plan.arms) - 1, plan.repeats))
+        if all(arm.config.trials == 1 for arm in plan.arms):
+            sentences.append(
+                "With one trial there is no retry, so arms differ only in their actor."
+            )
+    for arm in plan.arms:
+        repeats_itself = arm.config.retry_sees == "nothing" or plan.repeats > 1
+        if repeats_itself and arm.config.model_for("actor").temperature == 0:
+            sentences.append(f"At temperature 0, {arm.name} will only repeat itself; raise it.")
+    return sentences
+
+
+def _reach(tasks: int, comparisons: int, repeats: int) -> str:
+    # SciPy takes a second to load, which a single batch need not wait for.
+    from reflexion_core.analysis import statistics
+
+    gap = statistics.smallest_gap(tasks, _LOSING_SHARE, statistics.ALPHA / comparisons)
+    if gap is None:
+        return "That is too few tasks to show even a very large gap between arms."
+    return (
+        f"That many tasks can show a gap of about {gap * 100:.0f} points or more (an 80% chance, "
+        f"if {_LOSING_SHARE:.0%} of tasks go the other way). "
+        + ("Repeats lower that somewhat." if repeats > 1 else "A smaller one may stay unproven.")
+    )
+
+
+def _calls(task: Task, plan: Plan) -> Iterator[tuple[Model | None, int]]:
+    """Each call that one sample can make, and how many earlier replies its prompt quotes.
+
+    The model is None for the user's own actor.
+    """
+    attempted, judged = set(), set()
+    for config in (arm.config for arm in plan.arms):
+        actor = None if config.actor_function else config.model_for("actor")
+        first = actor_settings(config)
+        if first not in attempted and task.attempt is None:
+            yield actor, 0
+        if (first, evaluator_settings(config)) not in judged:
+            yield from _judging(task, config)
+        attempted.add(first)
+        judged.add((first, evaluator_settings(config)))
+
+        reflector, kept = config.model_for("reflector"), 0
+        for _ in range(1, config.trials):
+            if config.shows_reflections:
+                yield reflector, 1
+                kept += 1
+                if kept > config.memory_size and config.memory == "consolidate":
+                    yield reflector, kept
+                    kept = 1
+            yield actor, min(kept, config.memory_size) + config.shows_attempt
+            yield from _judging(task, config)
+        if config.reflect_after_last:
+            yield reflector, 1
+
+
+def _judging(task: Task, config: Config) -> Iterator[tuple[Model, int]]:
+    if task.evaluator == "judge" and not config.evaluator_function:
+        # An unreadable reply is asked for once more.
+        yield from ((config.model_for("judge"), quoted) for quoted in (1, 2))

@@ -1,0 +1,37 @@
+"""Evaluating given replies."""
+
+from collections.abc import Iterator, Sequence
+
+from reflexion_core.errors import ModelError, StoppedError, WorkbenchError
+from reflexion_core.experiments.threads import in_threads
+from reflexion_core.loop.methods import Move
+from reflexion_core.loop.moves import given_attempt, perform
+from reflexion_core.loop.session import Session
+from reflexion_core.records import Verdict
+from reflexion_core.runs import Run
+
+
+def grade_all(
+    given: Sequence[tuple[Run, str]], session: Session, concurrency: int
+) -> Iterator[tuple[int, Verdict]]:
+    """Evaluate replies without saving them, yielding each verdict with its position."""
+    lasting: list[Verdict] = []
+
+    def grade(position: int) -> tuple[int, Verdict]:
+        run, completion = given[position]
+        if lasting and run.task.evaluator == "judge":
+            return position, lasting[0]
+        move = Move("grade" if run.task.hidden_tests else "verdict", 1)
+        try:
+            step = perform(move, run.with_step(given_attempt(run.task, completion, 1)), session)
+        except StoppedError:
+            raise
+        except WorkbenchError as error:
+            unscored = Verdict(outcome="unscored", feedback=str(error))
+            if isinstance(error, ModelError) and error.lasting:
+                lasting.append(unscored)
+            return position, unscored
+        assert step.verdict
+        return position, step.verdict
+
+    return in_threads(grade, range(len(given)), concurrency, session.cancel)

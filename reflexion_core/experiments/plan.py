@@ -1,0 +1,118 @@
+"""An experiment before it is run, and saving it as queued runs."""
+
+import secrets
+import zlib
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.experiments.arms import Arm
+from reflexion_core.loop.session import Session
+from reflexion_core.loop.sharing import actor_settings
+from reflexion_core.records import Task, new_id, now
+from reflexion_core.results import Batch, Budget, Experiment
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+MOST_REPEATS = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    tasks: list[Task]
+    """As a suite gives them: checked, and each with its own id."""
+    arms: list[Arm]
+    """The first is the baseline."""
+    repeats: int = 1
+    budget: Budget = field(default_factory=Budget)
+
+    def __post_init__(self) -> None:
+        names = [arm.name for arm in self.arms]
+        if not names:
+            raise InputError("The experiment has no arm; choose at least one.")
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"The arm {twice[0]} is there twice; name each once.")
+        if not 1 <= self.repeats <= MOST_REPEATS:
+            raise InputError(f"Repeats is {self.repeats}; choose from 1 to {MOST_REPEATS}.")
+        if any(task.evaluator is None for task in self.tasks) and not all(
+            arm.config.evaluator_function for arm in self.arms
+        ):
+            raise InputError("Only some arms have your own evaluator; give it to all of them.")
+
+    def needs(self) -> list[tuple[Task, Config]]:
+        return distinct_needs((task, arm.config) for task in self.tasks for arm in self.arms)
+
+
+def distinct_needs(pairs: Iterable[tuple[Task, Config]]) -> list[tuple[Task, Config]]:
+    """One pair for each different set of models and sandbox that is called for."""
+    distinct = {
+        (task.evaluator, bool(task.hidden_tests), config.model_copy(update={"seed": None})): task
+        for task, config in pairs
+    }
+    return [(task, key[-1]) for key, task in distinct.items()]
+
+
+def prepare(needs: Iterable[tuple[Task, Config]], budget: Budget, session: Session) -> None:
+    """Raise what would stop the runs, before the first of them spends anything."""
+    for task, config in needs:
+        # A budget in dollars needs known prices, just as a run's own limit does.
+        limit = config.cost_limit_usd or budget.usd
+        session.prepare(task, config.replace(cost_limit_usd=limit))
+
+
+def prepare_stored(store: Store, experiment_id: str, session: Session) -> None:
+    experiment = store.experiments.load(experiment_id, with_runs=False)
+    tasks = store.experiments.tasks(experiment.id)
+    pairs = ((task, batch.config) for task in tasks for batch in experiment.batches)
+    prepare(distinct_needs(pairs), experiment.budget, session)
+
+
+def create(store: Store, plan: Plan, experiment_id: str | None = None) -> Experiment:
+    experiment_id = experiment_id or new_id()
+    # The seed is stored even if none was asked for, so that the experiment can be rerun.
+    seeded = len(plan.arms) > 1 or plan.repeats > 1
+    chosen_seed = secrets.randbelow(10**6) if seeded else None
+    batches = tuple(
+        Batch(
+            id=new_id() if len(plan.arms) > 1 else experiment_id,
+            experiment_id=experiment_id,
+            name=arm.name,
+            config=arm.config.replace(seed=chosen_seed) if arm.config.seed is None else arm.config,
+        )
+        for arm in plan.arms
+    )
+    experiment = Experiment(
+        experiment_id, plan.name, plan.repeats, plan.budget, now(), batches=batches
+    )
+    # Task by task, so that an experiment that is stopped early still has whole pairs.
+    runs = (
+        run
+        for task in plan.tasks
+        for sample in range(1, plan.repeats + 1)
+        for run in _runs_of(task, sample, batches, seeded)
+    )
+    store.experiments.add(experiment, runs)
+    return experiment
+
+
+def _runs_of(task: Task, sample: int, batches: tuple[Batch, ...], seeded: bool) -> Iterator[Run]:
+    """A run for each arm. Those with the same actor are forks of the first of them."""
+    leaders: dict[Hashable, str] = {}
+    for batch in batches:
+        config = batch.config
+        if seeded:
+            seed = zlib.crc32(f"{config.seed} {task.id} {sample} {batch.name}".encode())
+            config = config.model_copy(update={"seed": seed})
+        run = Run(
+            task=task,
+            config=config,
+            status="queued",
+            name="" if (task.id or "").isdecimal() else task.id or "",
+            batch_id=batch.id,
+            sample=sample,
+            fork_label=f"arm {batch.name}" if len(batches) > 1 else "",
+        )
+        leader = leaders.setdefault(actor_settings(config), run.id)
+        yield run if leader == run.id else replace(run, parent_id=leader, family_id=leader)

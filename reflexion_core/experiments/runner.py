@@ -1,0 +1,106 @@
+"""Playing many runs: a few at a time, within a budget, and able to pause."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from reflexion_core import wording
+from reflexion_core.config import ROLES, Config
+from reflexion_core.errors import ModelError, StoppedError, StoreError, WorkbenchError
+from reflexion_core.experiments.threads import in_threads
+from reflexion_core.loop import engine
+from reflexion_core.loop.session import Session
+from reflexion_core.models import local
+from reflexion_core.results import Budget
+from reflexion_core.store import Store
+
+OnRun = Callable[[str, WorkbenchError | None], None]
+"""Told of each run that was worked on, and its fault if it had one."""
+
+
+def default_concurrency(configs: Iterable[Config]) -> int:
+    """The built-in model serves one call at a time, and a waiting call's clock runs."""
+    names = {config.model_for(role).name for config in configs for role in ROLES}
+    return 1 if any(map(local.is_local, names)) else 4
+
+
+def play_experiment(
+    store: Store,
+    experiment_id: str,
+    session: Session,
+    *,
+    concurrency: int | None = None,
+    only: Callable[[str, str], bool] = lambda run_id, task_id: True,
+    on_run: OnRun = lambda run_id, error: None,
+) -> WorkbenchError | None:
+    """Finish the unfinished runs, errored ones too. Returns the fault that stopped it, if any."""
+    experiment = store.experiments.load(experiment_id, with_runs=False)
+
+    def within_budget() -> bool:
+        if experiment.budget == Budget():
+            return True
+        return not store.experiments.load(experiment.id, with_runs=False).out_of_budget
+
+    with store.experiments.claim(experiment.id):
+        # Runs that share a first attempt go to one thread, so that none waits for another.
+        families: dict[str, list[str]] = {}
+        for run_id, family_id, task_id in store.experiments.unfinished(experiment.id):
+            if only(run_id, task_id):
+                families.setdefault(family_id, []).append(run_id)
+        at_once = concurrency or default_concurrency(b.config for b in experiment.batches)
+        return play_runs(store, list(families.values()), session, at_once, on_run, within_budget)
+
+
+def play_runs(
+    store: Store,
+    groups: Sequence[Sequence[str]],
+    session: Session,
+    concurrency: int,
+    on_run: OnRun,
+    within_budget: Callable[[], bool] = lambda: True,
+) -> WorkbenchError | None:
+    """A fault that would hit every run, such as a bad key, leaves the rest queued."""
+    fatal: list[WorkbenchError] = []
+    total, done, started = sum(map(len, groups)), 0, time.monotonic()
+    reporting = threading.Lock()
+
+    def may_go_on() -> bool:
+        return not (fatal or session.pause.is_set() or session.cancel.is_set()) and within_budget()
+
+    def gate() -> None:
+        if not may_go_on():
+            raise StoppedError
+
+    # Batches do not stream, and one run's waits would drown the progress of all.
+    quiet = replace(session, gate=gate, on_text=None, on_move=lambda move: None)
+    quiet.on_wait = lambda message, fraction: None
+
+    def play(group: Sequence[str]) -> None:
+        nonlocal done
+        for run_id in group:
+            if not may_go_on():
+                return
+            fault = None
+            try:
+                engine.drive(store, run_id, quiet, when_stopped="interrupted")
+            except WorkbenchError as error:
+                fault = error
+                if isinstance(error, StoreError) or (
+                    isinstance(error, ModelError) and error.lasting
+                ):
+                    fatal.append(error)
+            with reporting:
+                done += 1
+                session.on_wait(_progress(done, total, time.monotonic() - started), done / total)
+                on_run(run_id, fault)
+
+    session.on_wait(_progress(0, total, 0), 0)
+    for _ in in_threads(play, groups, concurrency, session.cancel):
+        pass
+    return fatal[0] if fatal else None
+
+
+def _progress(done: int, total: int, elapsed_s: float) -> str:
+    left = f" · about {wording.duration(elapsed_s / done * (total - done))} left" if done else ""
+    return f"{done:,} of {wording.count(total, 'run')}{left}"

@@ -1,0 +1,59 @@
+"""Results as CSV: a row for each run."""
+
+import csv
+import io
+from collections.abc import Iterable
+
+from reflexion_core.results import Batch, trial_results
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+_COLUMNS = (
+    "arm task_id sample status solved first_attempt_solved trials stop_reason tokens cost_usd "
+    "error prompt final_answer last_reflection run_id"
+)
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+
+def results_csv(runs: Iterable[tuple[str, Run]]) -> bytes:
+    """Takes each run with its arm's name. Excel needs the byte-order mark to see UTF-8."""
+    output = io.StringIO()
+    writer = csv.writer(output)
+    writer.writerow(_COLUMNS.split())
+    for arm, run in runs:
+        writer.writerow(map(_cell, _row(arm, run)))
+    return output.getvalue().encode("utf-8-sig")
+
+
+def batches_csv(batches: Iterable[Batch], store: Store) -> bytes:
+    return results_csv((b.name, store.load(run.run_id)) for b in batches for run in b.runs)
+
+
+def _row(arm: str, run: Run) -> list[object]:
+    scored = run.status in ("solved", "unsolved")
+    attempt = run.trials[-1].step("attempt") if run.trials else None
+    reflections = [trial.reflection for trial in run.trials if trial.reflection]
+    return [
+        arm,
+        run.task.id,
+        run.sample,
+        run.status,
+        int(run.status == "solved") if scored else None,
+        int(trial_results(run)[0].solved) if scored else None,
+        len(run.trials),
+        run.stop_reason,
+        run.tokens,
+        run.cost_usd,
+        run.error,
+        run.task.prompt,
+        attempt and attempt.answer,
+        reflections[-1] if reflections else None,
+        run.id,
+    ]
+
+
+def _cell(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"
+    return value

@@ -1,0 +1,142 @@
+"""Batches and experiments as values. They hold each run's results, and none of its text."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from reflexion_core.config import Config
+from reflexion_core.records import Input, Status, Task, Verdict, total_cost
+from reflexion_core.runs import FINISHED, Run
+
+
+class TrialResult(NamedTuple):
+    """A verdict is None where there is none. Usage counts everything up to this verdict."""
+
+    passed: bool | None
+    passed_hidden: bool | None
+    tokens: int
+    cost_usd: float | None
+
+    @property
+    def solved(self) -> bool:
+        return bool(self.passed if self.passed_hidden is None else self.passed_hidden)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run_id: str
+    task_id: str
+    task_key: str
+    sample: int
+    status: Status
+    trials: tuple[TrialResult, ...]
+    tokens: int = 0
+    cost_usd: float | None = 0.0
+    first_step_id: str | None = None
+    oracle_guided: bool = False
+    error: str | None = None
+
+    @property
+    def scored(self) -> bool:
+        return self.status in ("solved", "unsolved")
+
+    @property
+    def solved(self) -> bool:
+        return self.status == "solved"
+
+    def at(self, trial: int) -> TrialResult:
+        """Where the run would have ended, had it stopped at that trial at the latest."""
+        return self.trials[min(trial, len(self.trials)) - 1]
+
+    def solved_at(self, trial: int) -> bool:
+        return self.at(trial).solved
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    experiment_id: str
+    name: str
+    config: Config
+    runs: tuple[RunResult, ...] = ()
+
+    @property
+    def scored(self) -> list[RunResult]:
+        return [run for run in self.runs if run.scored]
+
+    @property
+    def trials(self) -> int:
+        return max([self.config.trials, *(len(run.trials) for run in self.runs)])
+
+
+class Budget(Input):
+    """The most that an experiment may spend. A step shared by several arms counts once."""
+
+    calls: int | None = Field(default=None, ge=1)
+    tokens: int | None = Field(default=None, ge=1)
+    usd: float | None = Field(default=None, gt=0)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One or more batches on the same tasks. A lone batch has its experiment's id."""
+
+    id: str
+    name: str
+    repeats: int
+    budget: Budget
+    created_at: str
+    spent_calls: int = 0
+    spent_tokens: int = 0
+    spent_usd: float = 0.0
+    unpriced_calls: int = 0
+    batches: tuple[Batch, ...] = ()
+
+    @property
+    def runs(self) -> list[RunResult]:
+        return [run for batch in self.batches for run in batch.runs]
+
+    @property
+    def unfinished(self) -> list[RunResult]:
+        return [run for run in self.runs if run.status not in FINISHED]
+
+    @property
+    def cost_usd(self) -> float | None:
+        return None if self.unpriced_calls else self.spent_usd
+
+    @property
+    def out_of_budget(self) -> bool:
+        pairs = (
+            (self.spent_calls, self.budget.calls),
+            (self.spent_tokens, self.budget.tokens),
+            (self.spent_usd, self.budget.usd),
+        )
+        return any(limit is not None and spent >= limit for spent, limit in pairs)
+
+
+def trial_results(run: Run) -> list[TrialResult]:
+    results, tokens, costs = [], 0, []
+    for trial in run.trials:
+        result = None
+        for step in trial.steps:
+            tokens += step.tokens
+            costs.append(step.cost_usd)
+            # A reflection is spent on the trial after it.
+            if step.kind in ("attempt", "verdict"):
+                verdicts = _passed(trial.verdict), _passed(trial.grade)
+                result = TrialResult(*verdicts, tokens, total_cost(costs))
+        results += [result] if result else []
+    return results
+
+
+def task_key(task: Task) -> str:
+    """What pairs a task across batches. A bare number may be only its place in a file."""
+    if task.id and not task.id.isdecimal():
+        return task.id
+    return "#" + hashlib.sha256(task.text.encode()).hexdigest()[:16]
+
+
+def _passed(verdict: Verdict | None) -> bool | None:
+    return verdict.outcome == "pass" if verdict and verdict.outcome != "unscored" else None

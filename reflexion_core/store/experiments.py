@@ -1,0 +1,145 @@
+"""Experiments and their batches."""
+
+import json
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from sqlite_utils import Database
+
+from reflexion_core.config import Config
+from reflexion_core.errors import BusyError, InputError
+from reflexion_core.records import Step, Task
+from reflexion_core.results import Batch, Budget, Experiment, RunResult, TrialResult
+from reflexion_core.runs import Run
+from reflexion_core.store import rows
+from reflexion_core.store.database import DatabaseFile
+from reflexion_core.store.locks import Locks
+
+_ITS_BATCHES = "batch_id IN (SELECT id FROM batches WHERE experiment_id = ?)"
+
+
+class Experiments:
+    def __init__(self, file: DatabaseFile, locks: Locks) -> None:
+        self._file, self._locks = file, locks
+
+    def add(self, experiment: Experiment, runs: Iterable[Run]) -> None:
+        """Save an experiment with all its runs, or nothing."""
+        with self._file.write() as db:
+            row = {
+                name: getattr(experiment, name) for name in ("id", "name", "repeats", "created_at")
+            }
+            db.table("experiments").insert(row | {"budget": experiment.budget.model_dump_json()})
+            for batch in experiment.batches:
+                row = {name: getattr(batch, name) for name in ("id", "experiment_id", "name")}
+                db.table("batches").insert(row | {"config": batch.config.model_dump_json()})
+            for run in runs:
+                rows.insert_run(db, run)
+
+    def find(self, any_id: str, *, with_runs: bool = True) -> Experiment | None:
+        """The experiment that has this id, or a batch with this id."""
+        with self._file.read() as db:
+            found = db.query(
+                "SELECT * FROM experiments WHERE id = "
+                "coalesce((SELECT experiment_id FROM batches WHERE id = :id), :id)",
+                {"id": any_id},
+            )
+            return next((_experiment(db, row, with_runs) for row in list(found)), None)
+
+    def load(self, any_id: str, *, with_runs: bool = True) -> Experiment:
+        if experiment := self.find(any_id, with_runs=with_runs):
+            return experiment
+        raise InputError(
+            f"There is no batch or experiment {any_id}; 'reflexion batches' lists them."
+        )
+
+    def batch(self, batch_id: str) -> Batch:
+        batches = self.load(batch_id).batches
+        if found := [batch for batch in batches if batch.id == batch_id]:
+            return found[0]
+        arms = ", ".join(f"{batch.id} ({batch.name})" for batch in batches)
+        raise InputError(f"{batch_id} is a whole experiment; name one of its batches: {arms}.")
+
+    def recent(self, limit: int = -1) -> list[Experiment]:
+        """Newest first, without their runs."""
+        with self._file.read() as db:
+            found = db.query("SELECT * FROM experiments ORDER BY rowid DESC LIMIT ?", [limit])
+            return [_experiment(db, row, with_runs=False) for row in list(found)]
+
+    def tasks(self, experiment_id: str) -> list[Task]:
+        with self._file.read() as db:
+            found = db.execute(
+                f"SELECT task, min(seq) FROM runs WHERE {_ITS_BATCHES} GROUP BY task_id ORDER BY 2",
+                [experiment_id],
+            )
+            return [Task.model_validate_json(task) for task, _ in found]
+
+    def unfinished(self, experiment_id: str) -> list[tuple[str, str, str]]:
+        """Each unfinished run's id, family and task, in the order they were planned."""
+        with self._file.read() as db:
+            return db.execute(
+                f"SELECT id, family_id, task_id FROM runs WHERE {_ITS_BATCHES} "
+                "AND stop_reason IS NULL ORDER BY seq",
+                [experiment_id],
+            ).fetchall()
+
+    def set_budget(self, experiment_id: str, budget: Budget) -> None:
+        with self._file.write() as db:
+            db.table("experiments").update(experiment_id, {"budget": budget.model_dump_json()})
+
+    def shelve(self, experiment_id: str) -> None:
+        """Mark what is left as paused, which a plain `reflexion resume` leaves alone."""
+        with self._file.write() as db:
+            db.execute(
+                f"UPDATE runs SET status = 'paused' WHERE {_ITS_BATCHES} "
+                "AND status IN ('queued', 'interrupted')",
+                [experiment_id],
+            )
+
+    def remove_empty(self, experiment_id: str) -> None:
+        with self._file.write() as db:
+            db.execute("DELETE FROM batches WHERE experiment_id = ?", [experiment_id])
+            db.execute("DELETE FROM experiments WHERE id = ?", [experiment_id])
+
+    def claim(self, experiment_id: str) -> AbstractContextManager[None]:
+        busy = BusyError(f"{experiment_id} is being run elsewhere; wait for that or stop it.")
+        return self._locks.hold(f"experiment-{experiment_id}", busy)
+
+    def is_running(self, experiment_id: str) -> bool:
+        with self._locks.if_free(f"experiment-{experiment_id}") as free:
+            return not free
+
+
+def charge(db: Database, batch_id: str, step: Step) -> None:
+    """Add a newly made step to what its experiment has spent."""
+    db.execute(
+        """UPDATE experiments SET spent_calls = spent_calls + ?, spent_tokens = spent_tokens + ?,
+            spent_usd = spent_usd + ?, unpriced_calls = unpriced_calls + ?
+        WHERE id = (SELECT experiment_id FROM batches WHERE id = ?)""",
+        [len(step.calls), step.tokens, step.cost_usd or 0, step.cost_usd is None, batch_id],
+    )
+
+
+def _experiment(db: Database, row: dict[str, Any], with_runs: bool) -> Experiment:
+    row["budget"] = Budget.model_validate_json(row["budget"])
+    batches = []
+    found = db.query("SELECT * FROM batches WHERE experiment_id = ? ORDER BY rowid", [row["id"]])
+    for fields in list(found):
+        fields["config"] = Config.model_validate_json(fields["config"])
+        batches.append(Batch(**fields, runs=_results(db, fields["id"]) if with_runs else ()))
+    return replace(Experiment(**row), batches=tuple(batches))
+
+
+def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
+    found = db.query(
+        """SELECT id AS run_id, task_id, task_key, sample, status, results AS trials, tokens,
+            cost_usd, first_step_id, oracle_guided, error
+        FROM runs WHERE batch_id = ? ORDER BY seq""",
+        [batch_id],
+    )
+    results = []
+    for row in found:
+        row["trials"] = tuple(TrialResult(*trial) for trial in json.loads(row["trials"]))
+        results.append(RunResult(**row))
+    return tuple(results)

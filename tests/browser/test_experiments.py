@@ -1,0 +1,54 @@
+import csv
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.browser.driver import button, choose, part
+from tests.model_server import Hang
+from tests.support import LESSON, learner, wait_until
+
+
+def test_from_a_csv_to_the_verdict_to_one_trial(page, app, server):
+    server.respond = learner
+    names = [f"<b>t{n}</b>" for n in range(8)]
+    rows = "".join(f"{name};Is {n} fine?;yes\r\n" for n, name in enumerate(names))
+    Path("quiz.csv").write_text("ID;Question;Truth value\r\n" + rows, encoding="utf-8-sig")
+    page.goto(f"{app.url}/experiments")
+
+    page.get_by_role("radio", name="Upload").click()
+    page.locator("input[type=file]").set_input_files("quiz.csv")
+    expect(page.get_by_role("alert")).to_be_visible()
+    choose(page, "Expected", "Truth value")
+    expect(page.get_by_text("24 runs on 8 tasks: at most 72 model calls.")).to_be_visible()
+    assert server.requests == []
+    button(page, "Try five tasks first").dblclick()
+    expect(page.get_by_text("15 of 24 runs are finished")).to_be_visible()
+    expect(part(page, "verdict")).to_contain_text("ahead but unproven")
+
+    server.says(Hang)
+    button(page, "Run the rest").click()
+    wait_until(server.hanging.is_set)
+    button(page, "Cancel").click()
+    expect(page.get_by_text("Cancelled.")).to_be_visible()
+    app.stop()
+    app.start()
+    page.reload()
+    button(page, "Run the rest").click()
+    expect(page.locator(".rx-lead")).to_contain_text(
+        "Reflection fixed 8 of 8 failures and plain retry fixed 0."
+    )
+    expect(page.locator(".rx-lead")).to_contain_text("better than plain retry")
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(button(page, "Pause")).to_have_count(0)
+
+    with page.expect_download() as download:
+        button(page, "Results as CSV").click()
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        assert sum(int(row["solved"]) for row in csv.DictReader(file)) == 8
+
+    page.get_by_role("link", name="<b>t6</b>, reflexion, trial 1: not solved").click()
+    expect(part(page, "reflection-1")).to_contain_text(LESSON)
+    expect(page.get_by_text("Is 6 fine?").first).to_be_visible()
+    button(page, "Experiment").click()
+    button(page, "All experiments").click()
+    expect(button(page, "Open")).to_have_count(1)
