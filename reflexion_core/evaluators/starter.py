@@ -68,7 +68,8 @@ def _support(starter: str, cut: int) -> str:
 
 
 def _body_indent(starter: str) -> str:
-    node: ast.stmt | None = (_parse(starter) or [None])[-1]
+    statements = _parse(starter)
+    node = statements[-1] if statements else None
     while isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         node = node.body[-1]
     if node:

@@ -34,7 +34,8 @@ def load(name: str, text: str) -> Any:
         place = f"{name}, line {mark.line + 1}" if mark else name
         cause = getattr(error, "problem", None) or "it holds a control character"
         raise InputError(
-            f"{place} is not YAML ({cause}); check its indentation, and quote text that holds ': '."
+            f"{place} is not YAML ({cause}); indent and separate with plain spaces, and quote "
+            "text that holds ': ' or starts with a symbol."
         ) from None
     documents = [document for document in documents if document is not None]
     for document in documents:

@@ -127,7 +127,7 @@ def _not_text(name: str) -> InputError:
     return InputError(f"{name} is not a text file; save it as UTF-8 text.")
 
 
-class Decimal(float):
+class _Written(float):
     """A JSON number that remembers how it was written, so that 1.50 stays 1.50."""
 
     __slots__ = ("_text",)
@@ -157,7 +157,7 @@ def json_values(name: str, text: str) -> Iterator[tuple[str, Any]]:
             built[key] = value
         return built
 
-    decoder = json.JSONDecoder(parse_float=Decimal, object_pairs_hook=build)
+    decoder = json.JSONDecoder(parse_float=_Written, object_pairs_hook=build)
     start, end, line, rows = 0, 0, 1, 0
     while found := _NOT_SPACE.search(text, end):
         line += text.count("\n", start, found.start())
@@ -169,7 +169,11 @@ def json_values(name: str, text: str) -> Iterator[tuple[str, Any]]:
             # A line that stops short is noticed only on the next one.
             at = line if rows > 1 and error.lineno == line + 1 else error.lineno
             cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            raise InputError(f"{name}, line {at} is not JSON ({cause}); correct it.") from None
+            near = text[max(error.pos - 20, start) : error.pos + 20]
+            raise InputError(
+                f"{name}, line {at} is not JSON ({cause}, near {' '.join(near.split())!r}); "
+                "correct it, and remove any comment, code fence or trailing comma."
+            ) from None
         except RecursionError:
             raise too_deep(place) from None
         except ValueError:

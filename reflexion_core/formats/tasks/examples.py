@@ -13,6 +13,7 @@ _GIVES = re.compile(r"\s*(?:# *)?(?:=*>|==?|->|➞|(?:should )?returns?)\s*| +(?
 _WORKING = re.compile(r"[-+*\d ]+= *")
 _END = re.compile(r"[.,]? *(?:$|#|\(|\"{3}|'{3})", re.MULTILINE)
 _DOCTEST = re.compile(r">>> *(\S.*?) *(?:#[^'\"\n]*)?\n *")
+_HEADING = re.compile(r"^ *Examples: *$", re.MULTILINE)
 _INPUT = re.compile(r"\bInput:\s*|\bFor (?=\w+ =)|^ *(?=\w+ = )", re.MULTILINE)
 _ARGUMENT = re.compile(r",?\s*(?:\w+ *[=:] *)?")
 _OUTPUT = re.compile(
@@ -24,18 +25,21 @@ def example_tests(prompt: str, function: str) -> list[str]:
     signature = re.search(rf"def {function}\((.*?)\)[^:()]*:", prompt, re.DOTALL)
     if not signature:
         return []
-    parameters = re.sub(r"\[.*?\]", "", signature[1]).split(",")
+    arity = re.sub(r"\[.*?\]", "", signature[1]).count(",") + 1
     # The source and not the docstring's value, in which an example's \n would be a line break.
     text = prompt[signature.end() :]
-    found = [*_doctests(text, function), *_calls(text, function, len(parameters))]
+    # Above such a heading, f(1) = 3 may define a sequence instead of showing a call.
+    below = _HEADING.split(text)[-1]
+    calls = list(_calls(below, function, arity)) or _calls(text, function, arity)
+    found = [*_doctests(text, function), *calls]
     if not found:
-        found = list(_described(text, function, len(parameters)))
+        found = list(_described(text, function, arity))
     if not found:
         # A few docstrings call the function by an earlier name.
         names = [name for name in _CALL.findall(text) if "_" in name and name not in dir(builtins)]
         for name in dict.fromkeys(names):
             if f"def {name}(" not in prompt:
-                found += _calls(text.replace(name, function), function, len(parameters))
+                found += _calls(text.replace(name, function), function, arity)
     return list(dict.fromkeys(f"assert {call} == {result}" for call, result in found))
 
 

@@ -8,8 +8,8 @@ from reflexion_core import wording
 from reflexion_core.errors import InputError
 from reflexion_core.evaluators import checked_task
 from reflexion_core.formats.tasks import cells, chat
-from reflexion_core.formats.tasks.columns import FIELDS, candidates, find, listed
-from reflexion_core.formats.tasks.published import LAYOUTS, Layout, layout_notes
+from reflexion_core.formats.tasks.columns import FIELDS, candidates, find, key, listed
+from reflexion_core.formats.tasks.published import LAYOUTS, layout_notes
 from reflexion_core.formats.tasks.table import ReadOptions, Row, Table
 from reflexion_core.records import Task
 
@@ -61,7 +61,7 @@ def build_suite(
     tasks = []
     for row in table.rows:
         try:
-            task = Task(**_fields(row, mapping, layout, options))
+            task = Task(**_fields(table, row, mapping, options))
             tasks.append(checked_task(task, own_evaluator=own_evaluator))
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from None
@@ -71,18 +71,36 @@ def build_suite(
     used = {*mapping.values(), *(layout.own_columns if layout else ())}
     if ignored := [column for column in table.columns if column not in used]:
         notes.append(f"Ignored {wording.count(len(ignored), 'column')}: {listed(ignored)}.")
-    matched = [task for task in tasks if task.evaluator == "exact" and task.match != "regex"]
-    if any(
-        isinstance(task.expected, str) and len(cells.texts("", task.expected)) > 1
-        for task in matched
-    ):
+    return Suite(
+        table.name, tasks, mapping, notes + _doubts(tasks), not layout and _is_prose(tasks)
+    )
+
+
+def _matched(tasks: list[Task]) -> list[Task]:
+    return [task for task in tasks if task.evaluator == "exact" and task.match != "regex"]
+
+
+def _is_prose(tasks: list[Task]) -> bool:
+    """Whether a quarter or more of the answers to be matched are sentences."""
+    lengths = [
+        min((len(answer.split()) for answer in task.accepted), default=0)
+        for task in _matched(tasks)
+    ]
+    return bool(lengths) and 4 * sum(words >= _PROSE_WORDS for words in lengths) >= len(lengths)
+
+
+def _doubts(tasks: list[Task]) -> list[str]:
+    """Notes on what was read as written, but may have been meant otherwise."""
+    notes = []
+    answers = [task.expected for task in _matched(tasks) if isinstance(task.expected, str)]
+    if any(len(cells.texts("expected", answer)) > 1 for answer in answers):
         notes.append(
             "An expected answer that looks like a list was read as one text; "
             "if any of its items should pass, name the column 'accepted'."
         )
-    prose = sum(min(len(text.split()) for text in t.accepted) >= _PROSE_WORDS for t in matched)
-    suggests_judge = not layout and prose > 0 and prose * 4 >= len(matched)
-    return Suite(table.name, tasks, mapping, notes, suggests_judge)
+    if key(tasks[-1].prompt) in ("total", "totals", "grandtotal", "sum"):
+        notes.append("The last row was read as a task; remove it if it only holds totals.")
+    return notes
 
 
 def _claims(table: Table, chosen: dict[str, str | None]) -> dict[str, list[str]]:
@@ -118,10 +136,12 @@ def _mapping(table: Table, options: ReadOptions) -> dict[str, str]:
 
 
 def _fields(
-    row: Row, mapping: dict[str, str], layout: Layout | None, options: ReadOptions
+    table: Table, row: Row, mapping: dict[str, str], options: ReadOptions
 ) -> dict[str, Any]:
+    layout = LAYOUTS.get(table.published or "")
     fields = layout.read(row.cells, options.hide_tests) if layout else {}
-    usual = layout.mapping(list(row.cells)) if layout else {}
+    # What a published layout gives stands, unless the user has mapped that field otherwise.
+    usual = layout.mapping(table.columns) if layout else {}
     for field in FIELDS:
         column = mapping.get(field)
         if column != usual.get(field):
