@@ -19,8 +19,11 @@ def main() -> None:
         st.Page(PAGES / "experiments.py", title="Experiments"),
         st.Page(PAGES / "settings.py", title="Settings"),
     ]
+    page = st.navigation(pages, position="top")
+    st.session_state["arriving"] = st.session_state.get("page") != page.title
+    st.session_state["page"] = page.title
     with shown_errors():
-        st.navigation(pages, position="top").run()
+        page.run()
 
 
 # A callable entry point keeps Streamlit from serving pages/ on its own, without this file.

@@ -31,7 +31,7 @@ def models() -> None:
     config = saved.overridden(changes)
     if save:
         store().settings.save_defaults(config)
-        st.session_state.pop("start-config", None)
+        config_form.start_with(None)
         text.notice("Saved. New runs start with these models.", "pass")
     elif config != saved:
         text.small("Not saved yet.")

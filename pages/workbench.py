@@ -8,6 +8,12 @@ from pages.parts.run_view import show_run
 from pages.parts.services import store
 from pages.parts.start import show_start
 
+# Coming back from another page, as from Settings with a key, leads to the run that was open.
+last_id = st.session_state.get("open-run")
+if st.session_state["arriving"] and not st.query_params and last_id and store().find(last_id):
+    st.query_params["run"] = last_id
+st.session_state["open-run"] = st.query_params.get("run")
+
 run_id, other_id = st.query_params.get("run"), st.query_params.get("versus")
 run = store().find(run_id) if run_id else None
 other = store().find(other_id) if other_id else None

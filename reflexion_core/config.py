@@ -83,7 +83,7 @@ class Config(_ModelFields):
     token_limit: int | None = Field(default=None, ge=1)
     cost_limit_usd: float | None = Field(default=None, gt=0)
     seed: int | None = None
-    test_timeout_s: float = Field(default=5.0, gt=0, le=600)
+    test_timeout_s: float | None = Field(default=None, gt=0, le=600)
     call_timeout_s: float = Field(default=600.0, gt=0)
 
     actor_prompt: str = Field(default_factory=lambda: default_text("actor"))
@@ -133,6 +133,10 @@ class Config(_ModelFields):
         shared = self.api_base if _provider(name) == _provider(self.model) else None
         temperature = DEFAULT_TEMPERATURE[role] if own.temperature is None else own.temperature
         return Model(name, own.api_base or shared, temperature, own.max_tokens, own.context_tokens)
+
+    def json_of_changes(self, base: "Config") -> str:
+        """Only what differs, so that later changes to the base still come through."""
+        return self.model_dump_json(include={n for n, value in self if value != getattr(base, n)})
 
     def overridden(self, changes: dict[str, Any]) -> Self:
         """Apply changes, where a dict changes some fields of a role."""

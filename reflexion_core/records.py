@@ -67,6 +67,7 @@ class Task(Input):
     hidden_tests: str | None = None
     rubric: str | list[str] | None = None
     threshold: float | None = Field(default=None, gt=0, le=1)
+    test_timeout_s: float | None = Field(default=None, gt=0, le=600)
     attempt: str | None = None
     """A given first attempt, used in place of the actor's."""
     trajectory: str | None = None

@@ -12,10 +12,10 @@ from tests.support import ROOT
 
 def open_page(name=None, **query):
     at = AppTest.from_file(ROOT / "tests" / "entry.py", default_timeout=60)
+    if name:
+        at.run().switch_page(f"../{app.PAGES.name}/{name}.py")
     at.query_params.update(query)
     at.run()
-    if name:
-        at.switch_page(f"../{app.PAGES.name}/{name}.py").run()
     assert not at.exception
     return at
 

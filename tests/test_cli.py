@@ -192,6 +192,7 @@ def test_code_runs_without_isolation_only_after_agreeing_once(cli, server, monke
         (["run", "tasks.jsonl", "--memory-size", "-1"], "memory_size"),
         (["run", "tasks.jsonl", "--evaluator", "vibes"], "no evaluator 'vibes'"),
         (["run", "tasks.jsonl"], "--yes"),
+        (["run", "tasks.jsonl", "--trials", "0"], "not a whole number of 1 or more"),
         (["show", "../nope"], "no run ../nope"),
         (["resume", "nope"], "no run nope"),
         (["grade", "tasks.jsonl", "--attempts", "stranger.jsonl"], "task stranger"),
@@ -229,4 +230,10 @@ def test_every_setting_has_a_flag():
     from reflexion_core.cli.parser import build_parser
 
     flags = set(vars(build_parser().parse_args(["run", "x"])))
-    assert set(Config.model_fields) - flags == {"actor", "reflector", "judge", "evaluator_function", "placebo"}
+    assert set(Config.model_fields) - flags == {
+        "actor",
+        "reflector",
+        "judge",
+        "evaluator_function",
+        "placebo",
+    }

@@ -136,3 +136,18 @@ def test_long_repetitive_replies_take_linear_time(piece):
     started = time.process_time()
     extract_code(piece * (200_000 // len(piece)))
     assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        "unittest.main()",
+        "assert double(2) == 5",
+        "n = int(input())\nresult = double(n)\nprint(result)",
+        "for n in range(3):\n    print(double(n))",
+    ],
+)
+def test_usage_in_the_answers_own_block_is_left_out_and_set_up_is_kept(usage):
+    answer = "def double(x):\n    return FACTOR * x\nFACTOR = 2"
+
+    assert extract_code(f"```python\n{answer}\n{usage}\n```") == answer

@@ -27,7 +27,7 @@ def caller(request):
 
 
 def test_text_streams_in_without_its_reasoning(server, model):
-    server.says(Reply("\n<think>Hm, well.</think> One two", reasoning="Apart. "))
+    server.says(Reply("\n<think>Hm, well.</think> One two", reasoning="Apart. ", delay_s=0.3))
     seen = []
 
     call = Caller(on_text=lambda text, _: seen.append(text)).ask(model, HELLO)

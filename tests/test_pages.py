@@ -1,12 +1,14 @@
 import json
 
 import pytest
+from openpyxl import Workbook
 
 from reflexion_core import Config, Task, sandbox
 from reflexion_core.formats.bundled import recordings
 from reflexion_core.models import keys
 from tests.model_server import Fault
 from tests.screens import click, open_page, shown, widget
+from tests.support import learner
 
 TASK = Task(prompt="7 * 8?", expected="56")
 
@@ -149,3 +151,73 @@ def test_a_store_fault_is_a_sentence(home):
     home.touch()
 
     assert "set REFLEXION_HOME" in shown(open_page())
+
+
+def test_a_new_runs_settings_outlive_a_reload_and_a_draft_outlives_a_configuration(store, config):
+    store.settings.save_config("mine", config)
+    store.settings.save_draft("reflection", "Draft: {feedback}")
+
+    widget(open_page().selectbox, "Saved configuration").select("mine").run()
+
+    at = open_page()
+    assert "with openai/test-model and your draft reflection prompt" in shown(at)
+    click(at, "Clear the task and settings")
+    assert "with SmolLM2" in shown(open_page())
+
+
+def test_an_examples_first_attempt_does_not_follow_into_another_task():
+    at = open_page()
+    widget(at.selectbox, "Example").select("Sum the even numbers · Unit tests").run()
+    assert "the first attempt below" in shown(at)
+
+    widget(at.text_area, "Task").set_value("Something else").run()
+
+    assert [widget(at.text_area, name).value for name in ("First attempt", "Hidden tests")] == [
+        ""
+    ] * 2
+
+
+def test_the_experiment_form_suggests_the_judge_and_picks_a_sheet():
+    book = Workbook()
+    book.active.title = "One"
+    for sheet in (book.active, book.create_sheet("Two")):
+        sheet.append(["question", "answer"])
+        sheet.append([f"Why {sheet.title}?", "Because the axis of the Earth leans to one side."])
+    book.save("faq.xlsx")
+    at = open_page("experiments")
+    at.session_state["suite-source"] = "Path"
+    widget(at.run().text_input, "A file on this computer").set_value("faq.xlsx").run()
+    assert "choose the sheet" in shown(at)
+
+    widget(at.selectbox, "Sheet").select("Two").run()
+    click(at, "Use the judge")
+
+    preview = at.dataframe[0].value.iloc[0]
+    assert (preview["prompt"], preview["evaluator"]) == ("Why Two?", "judge")
+    assert "too few tasks" in shown(at)
+
+
+def test_an_experiment_in_the_app_stops_at_its_budget_and_retries_errors(store, server, config):
+    store.settings.save_defaults(config)
+    server.says(Fault(400, "Odd"))
+    server.respond = learner
+    at = open_page("experiments")
+    at.session_state["suite-source"] = "Type a table"
+    at.session_state["suite-rows"] = [{"prompt": f"Q{n}", "expected": "yes"} for n in range(3)]
+    widget(at.run().number_input, "Runs at once").set_value(1)
+    widget(at.number_input, "Calls").set_value(10)
+
+    click(at, "Start")
+    assert "The budget is used up" in shown(at)
+    assert "1 run: The server" in shown(at)
+    widget(at.number_input, "New budget, calls").set_value(100)
+    click(at, "Retry the runs in error")
+    assert store.search(statuses=["error"]) == []
+    assert store.search(statuses=["queued"])
+    click(at, "Run the rest")
+
+    assert "Reflection fixed 3 of 3 failures and plain retry fixed 0." in shown(at)
+    widget(at.selectbox, "Baseline").select("feedback").run()
+    assert "and feedback alone fixed 0" in shown(at)
+    retry, _, reflexion = store.experiments.recent()[0].batches
+    assert "p = 0.25" in shown(open_page("experiments", a=retry.id, b=reflexion.id))

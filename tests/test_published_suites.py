@@ -44,8 +44,7 @@ def built(*rows, options=None):
 def outcomes(cli, tasks, replies):
     lines = [{"task_id": task_id, "completion": reply} for task_id, reply in replies]
     attempts = write_lines("attempts.jsonl", *lines)
-    # The reference solution of MBPP's task 123 computes for 4 s, and longer on a busy machine.
-    result = cli("grade", tasks, "--attempts", attempts, "--test-timeout", 60, "--json")
+    result = cli("grade", tasks, "--attempts", attempts, "--json")
     assert result.status == 0, result.err
     return [verdict["outcome"] for verdict in result.json["verdicts"]]
 

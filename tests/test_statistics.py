@@ -14,7 +14,7 @@ CONFIG = Config(trials=2)
 
 
 def batch(name, outcomes, shared=True):
-    """For each task, its samples: True or False after a failed first trial, or None for an error."""
+    """Each task's samples: True or False after a failed first trial, or None for an error."""
     runs = [
         RunResult(
             run_id=f"{name}{task}-{sample}",
@@ -120,7 +120,7 @@ def test_errors_are_left_out_of_both_sides_and_counted():
     assert [result[k] for k in ("tasks", "left_out", "gained", "lost")] == [2, 2, 1, 0]
     assert result["difference"] == 0.5
     assert "leaves out 2 tasks" in result["summary"]
-    assert "1 of 4 runs have no result (1 in error)" in curves.cautions([base])[0]
+    assert curves.cautions([base]) == ["Left out: 1 run with no result, 1 of them in error."]
     assert compare(batch("a", [None]), batch("b", [True])).p_value == 1
 
 

@@ -279,6 +279,7 @@ def test_a_task_with_every_field_reads_back_equal():
         hidden_tests="assert f()\n",
         rubric=["Short"],
         threshold=0.5,
+        test_timeout_s=2.5,
         starter="def f():\n",
         solution="    return 1",
         oracle=True,

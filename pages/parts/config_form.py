@@ -1,5 +1,6 @@
 """The widgets for a configuration. They give changes for `Config.overridden`."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from pages.parts import text
 from pages.parts.services import kept, store
 from reflexion_core.config import DEFAULT_TEMPERATURE, ROLES, Config, Role, RoleName
 from reflexion_core.prompts.catalogue import KINDS
+from reflexion_core.records import new_id
 
 Changes = dict[str, Any]
 
@@ -25,6 +27,28 @@ _MODEL_HELP = (
     "`openai/gpt-4o-mini`, `anthropic/claude-sonnet-4-5`, `ollama_chat/llama3.2`, "
     "or `openai/NAME` with a server address."
 )
+
+
+def starting_point() -> tuple[str, Config]:
+    """The key and configuration for a new run's settings, as they were last left."""
+    if "start-config" not in st.session_state:
+        changed = json.loads(store().settings.draft("settings") or "{}")
+        start_with(store().settings.defaults().replace(**changed))
+    key, config = st.session_state["start-config"]
+    return key, config
+
+
+def start_with(config: Config | None) -> None:
+    """None goes back to the defaults."""
+    config = config or store().settings.defaults()
+    st.session_state["start-config"] = new_id(), config
+    remember(config)
+
+
+def remember(config: Config) -> None:
+    changed = config.json_of_changes(store().settings.defaults())
+    if changed != store().settings.draft("settings"):
+        store().settings.save_draft("settings", changed)
 
 
 def draw(key: str, base: Config, *, with_trials: bool = True) -> Changes:
@@ -61,8 +85,9 @@ def offer_to_save(key: str, make_config: Callable[[], Config]) -> None:
         clicked = st.button("Save configuration", key=f"{key}-save")
     if clicked:
         with text.shown_errors():
+            known = name.strip() in store().settings.config_names()
             store().settings.save_config(name, make_config())
-            text.notice(f"Saved as {name.strip()}.", "pass")
+            text.notice(f"{'Replaced' if known else 'Saved as'} {name.strip()}.", "pass")
 
 
 class _Fields:
@@ -102,7 +127,9 @@ def _loop(form: _Fields, with_trials: bool) -> Changes:
     form.optional(cost.number_input, "cost_limit_usd", "Cost limit, USD", placeholder="None")
     form.optional(seed.number_input, "seed", "Seed", step=1, placeholder="Random")
     tests, calls, _ = st.columns(3)
-    form.add(tests.number_input, "test_timeout_s", "Seconds for a test", step=1.0, format="%g")
+    form.optional(
+        tests.number_input, "test_timeout_s", "Seconds for a test", step=1.0, placeholder="Auto"
+    )
     form.add(calls.number_input, "call_timeout_s", "Seconds for a call", step=30.0, format="%g")
 
     form.add(st.checkbox, "reflect_after_last", "Reflect after the last trial too")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import services, text
+from pages.parts import edits, services, text
 from pages.parts.services import set_place
 from reflexion_core import wording
 from reflexion_core.loop import engine
@@ -52,13 +52,13 @@ def show_buttons(whole: Run, run: Run, *, working: bool) -> None:
             label,
             key=f"{until}-{run.head_id}",
             type="primary" if until == "step" else "secondary",
-            shortcut=shortcut,
+            shortcut=_key(shortcut),
             disabled=blocked,
             on_click=go,
             args=[until],
         )
     stop = services.worker().stop
-    st.button("Stop", shortcut="X", disabled=not working, on_click=stop, args=[run.id])
+    st.button("Stop", shortcut=_key("X"), disabled=not working, on_click=stop, args=[run.id])
     if run.stop_reason:
         start_over = {"shown": 1, "trial": None}
         hint = "Show the saved steps again, one at a time. No model is called."
@@ -73,7 +73,7 @@ def show_strip(run: Run, selected: int, latest: int) -> None:
             label,
             key=f"to-{options.get('shortcut', number)}",
             type="primary" if number == selected and not options else "secondary",
-            shortcut=options.get("shortcut"),
+            shortcut=_key(options.get("shortcut")),
             disabled=not 1 <= number <= latest,
             on_click=set_place,
             kwargs={"trial": number, "view": None},
@@ -88,10 +88,15 @@ def show_strip(run: Run, selected: int, latest: int) -> None:
     stacked = st.query_params.get("view") == "all"
     st.button(
         "One trial" if stacked else "All trials",
-        shortcut="A",
+        shortcut=_key("A"),
         on_click=set_place,
         kwargs={"view": None if stacked else "all"},
     )
+
+
+def _key(shortcut: str | None) -> str | None:
+    """Shortcuts would still fire behind an open dialog."""
+    return None if edits.current() else shortcut
 
 
 def _shown_after(whole: Run, run: Run, until: Until) -> int | None:

@@ -10,6 +10,7 @@ from reflexion_core.errors import InputError
 from reflexion_core.loop.reflector import reflection_prompt
 from reflexion_core.prompts.catalogue import KINDS, check_prompt
 from reflexion_core.prompts.template import placeholders
+from reflexion_core.records import new_id
 from reflexion_core.runs import Run
 
 _DRAFT = "reflection"
@@ -25,15 +26,18 @@ def current(original: str) -> str:
 
 
 def edit(original: str) -> str:
-    # A new key makes a new text area, the only way to replace what the user has typed.
-    key = f"editor-{st.session_state.get('editor-resets', 0)}-{hash(original)}"
+    template, state = current(original), st.session_state
+    # A new key makes a new text area, the only way to replace what is in it. That is needed when
+    # the text changed elsewhere: by Discard, by opening another run, or in another tab.
+    if state.get("editor-text") != template:
+        state["editor-text"], state["editor-key"] = template, f"editor-{new_id()}"
+    key = state["editor-key"]
 
     def save() -> None:
-        typed = st.session_state[key]["text"]
-        if typed is not None:
+        if (typed := state[key]["text"]) is not None:
+            state["editor-text"] = typed
             store().settings.save_draft(_DRAFT, None if typed == original else typed)
 
-    template = current(original)
     # Registered on each draw, since the registry belongs to the server and not to this module.
     area = st.components.v2.component("live_editor", html=_HTML, css=_CSS, js=_JS)
     area(
@@ -47,7 +51,6 @@ def edit(original: str) -> str:
 
 def discard() -> None:
     store().settings.save_draft(_DRAFT, None)
-    st.session_state["editor-resets"] = st.session_state.get("editor-resets", 0) + 1
 
 
 def preview(template: str, run: Run) -> None:

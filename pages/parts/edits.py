@@ -1,45 +1,93 @@
 """Dialogs that edit a run. An edit makes a fork, and the run itself stays as it is."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 from pages.parts import config_form, services
 from pages.parts.text import shown_errors
+from reflexion_core.errors import InputError
 from reflexion_core.loop import engine, forks
-from reflexion_core.runs import Run, Trial
+from reflexion_core.records import new_id
+from reflexion_core.runs import Run
+
+_OPEN = "open-dialog"
 
 
-@st.dialog("Rewrite the attempt", width="medium")
-def rewrite_attempt(run: Run, trial: Trial) -> None:
-    typed = st.text_area("Attempt", trial.attempt or "", height=320)
-    _save(lambda: forks.rewrite_attempt(run, trial.number, typed))
+@dataclass(frozen=True)
+class Edit:
+    """What a dialog was opened on."""
+
+    dialog: "Dialog"
+    run: Run
+    trial: int
+    key: str = field(default_factory=new_id)
 
 
-@st.dialog("Write the reflection", width="medium")
-def rewrite_reflection(run: Run, trial: Trial) -> None:
-    typed = st.text_area("The lesson for the next attempt", trial.reflection or "", height=220)
-    _save(lambda: forks.rewrite_reflection(run, trial.number, typed))
+Dialog = Callable[[Edit], None]
 
 
-@st.dialog("Overrule the verdict", width="medium")
-def overrule(run: Run, trial: Trial) -> None:
-    was_pass = trial.verdict is not None and trial.verdict.outcome == "pass"
-    outcome = st.radio("The attempt should", ["pass", "fail"], int(was_pass), horizontal=True)
-    why = st.text_area("Feedback", help="After a fail, the reflector and the retry read this.")
-    _save(lambda: forks.overrule(run, trial.number, passed=outcome == "pass", feedback=why))
+def begin(dialog: Dialog, run: Run, trial: int = 0) -> None:
+    st.session_state[_OPEN] = Edit(dialog, run, trial)
 
 
-@st.dialog("Settings of this run", width="large")
-def change_settings(run: Run) -> None:
+def current() -> Edit | None:
+    """The dialog that is open, unless the user has left its run, as by the browser's Back."""
+    edit: Edit | None = st.session_state.get(_OPEN)
+    if edit and edit.run.id != st.query_params.get("run"):
+        close()
+        return None
+    return edit
+
+
+def close() -> None:
+    st.session_state.pop(_OPEN, None)
+
+
+@st.dialog("Rewrite the attempt", width="medium", on_dismiss=close)
+def rewrite_attempt(edit: Edit) -> None:
+    before = edit.run.trial(edit.trial).attempt
+    typed = st.text_area("Attempt", before or "", height=320, key=edit.key)
+    _save(lambda: forks.rewrite_attempt(edit.run, edit.trial, typed))
+
+
+@st.dialog("Write the reflection", width="medium", on_dismiss=close)
+def rewrite_reflection(edit: Edit) -> None:
+    before = edit.run.trial(edit.trial).reflection
+    typed = st.text_area("The lesson for the next attempt", before or "", height=220, key=edit.key)
+    _save(lambda: forks.rewrite_reflection(edit.run, edit.trial, typed))
+
+
+@st.dialog("Overrule the verdict", width="medium", on_dismiss=close)
+def overrule(edit: Edit) -> None:
+    first = 0 if edit.run.trial(edit.trial).failed else 1
+    outcome = st.radio("The attempt should", ["pass", "fail"], first, horizontal=True)
+    hint = "After a fail, the reflector and the retry read this."
+    why = st.text_area("Feedback", help=hint, key=edit.key)
+    _save(lambda: forks.overrule(edit.run, edit.trial, passed=outcome == "pass", feedback=why))
+
+
+@st.dialog("Settings of this run", width="large", on_dismiss=close)
+def change_settings(edit: Edit) -> None:
+    run = edit.run
+
+    def fork() -> Run:
+        config = run.config.overridden(changes)
+        if config == run.config and run.stop_reason:
+            raise InputError("Nothing was changed; to go on, raise the number of trials.")
+        return forks.with_settings(run, config)
+
     with shown_errors():
-        changes = config_form.draw(f"run-{run.id}", run.config)
-        config_form.offer_to_save(f"run-{run.id}", lambda: run.config.overridden(changes))
-        if run.steps and run.status != "error":
-            _save(lambda: forks.with_settings(run, run.config.overridden(changes)))
+        changes = config_form.draw(edit.key, run.config)
+        config_form.offer_to_save(edit.key, lambda: run.config.overridden(changes))
+        # An arm that changed in place would no longer be the arm that its report names.
+        if run.batch_id or (run.steps and run.status != "error"):
+            _save(fork)
         elif st.button("Apply", type="primary"):
             engine.reconfigure(services.store(), run.id, changes)
             services.worker().dismiss(run.id)
+            close()
             st.rerun()
 
 
@@ -47,4 +95,6 @@ def _save(make_fork: Callable[[], Run]) -> None:
     st.caption("This makes a fork. The run you are looking at stays as it is.")
     if st.button("Save as a fork", type="primary"):
         with shown_errors():
-            services.open_run(services.keep(make_fork()).id)
+            fork = services.keep(make_fork())
+            close()
+            services.open_run(fork.id)

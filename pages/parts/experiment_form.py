@@ -14,29 +14,28 @@ from reflexion_core.experiments import arms
 from reflexion_core.experiments.arms import Arm
 from reflexion_core.experiments.estimate import forecast
 from reflexion_core.experiments.plan import MOST_REPEATS, Plan
+from reflexion_core.formats.tasks import Suite
 from reflexion_core.models import caller
 from reflexion_core.results import Budget
 
 _TRY_TASKS = 5
-_RECENT = 8
+_RECENT = 6
 _COMPARABLE = 200
 _DRAFT_ARM = "edited prompt"
 
 
 def show_form() -> None:
-    new, earlier = st.columns([5, 2], gap="large")
-    with earlier:
-        _earlier()
-    with new:
-        text.heading("New experiment")
-        st.caption(
-            "Run a suite with and without reflection, and see whether it beats trying again."
-        )
-        _new()
+    about = "Run a suite with and without reflection, and see whether it beats trying again."
+    st.html(text.tag("title", "New experiment", "h1") + text.tag("small", about))
+    tasks, design = st.columns(2, border=True)
+    with tasks:
+        suite = suite_form.draw()
+    with design:
+        _design(suite)
+    _earlier()
 
 
-def _new() -> None:
-    suite = suite_form.draw()
+def _design(suite: Suite | None) -> None:
     defaults = services.store().settings.defaults()
     names = _arm_names(defaults)
     sizes = st.columns(3)
@@ -50,6 +49,7 @@ def _new() -> None:
         key = f"x-{hash(defaults.model_dump_json())}"
         changes = config_form.draw(key, defaults, with_trials=False)
     if suite is None:
+        text.small("Once the tasks are read, the cost and the Start button appear here.")
         return
     with text.shown_errors():
         base = defaults.overridden(changes | {"trials": trials})
@@ -127,14 +127,17 @@ def _offer(plan: Plan, base: Config, concurrency: int | None) -> None:
 
 def _earlier() -> None:
     recent = services.store().experiments.recent(_COMPARABLE)
-    text.heading("Earlier")
+    text.heading("Earlier experiments and batches")
     if not recent:
         st.caption("Experiments and batches will be listed here, also those of the command line.")
         return
-    for experiment in recent[:_RECENT]:
+    columns = st.columns(3)
+    for position, experiment in enumerate(recent[:_RECENT]):
         names = [batch.name for batch in experiment.batches if batch.name != experiment.name]
         about = " · ".join(filter(None, [", ".join(names), wording.moment(experiment.created_at)]))
-        if text.card(experiment.name, about, "Open", f"open-{experiment.id}"):
+        with columns[position % 3]:
+            opened = text.card(experiment.name, about, "Open", f"open-{experiment.id}")
+        if opened:
             services.open_page("experiments", experiment=experiment.id)
     older = {e.id: f"{e.name} · {wording.moment(e.created_at)} · {e.id}" for e in recent[_RECENT:]}
     if older and (chosen := _pick("Older", older)):

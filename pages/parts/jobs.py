@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from pages.parts import text
+from pages.parts import edits, text
 from pages.parts.services import worker
 from reflexion_core import sandbox
 from reflexion_core.errors import DownloadNeededError, NoIsolationError
@@ -21,7 +21,7 @@ def redraw_when(changed: Callable[[], bool], every_s: float = POLL_S) -> None:
     @st.fragment(run_every=every_s)
     def watch() -> None:
         if changed():
-            st.rerun()
+            _redraw()
 
     watch()
 
@@ -33,7 +33,7 @@ def live(job: Job, waiting: str, *, mono: bool = False, stream: bool = True) -> 
     @st.fragment(run_every=POLL_S)
     def draw() -> None:
         if not job.active or job.move != move:
-            st.rerun()
+            _redraw()
         if job.waiting_for or not (stream and (job.text or job.reasoning)):
             text.small(job.waiting_for or waiting)
             if job.fraction is not None:
@@ -57,6 +57,12 @@ def show_error(key: str, job: Job) -> None:
         _ask(key, job, "I agree: run code without isolation", sandbox.agree, allow_download=False)
     elif job.error:
         text.notice(str(job.error), "error")
+
+
+def _redraw() -> None:
+    # A redraw would empty an open dialog; closing the dialog redraws the page anyway.
+    if not edits.current():
+        st.rerun()
 
 
 def _ask(key: str, job: Job, label: str, agree: Callable[[], None], allow_download: bool) -> None:

@@ -19,8 +19,6 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
     if len({batch.name for batch in batches}) < len(batches):
         batches = [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
     comparisons = _verdicts(batches, unfinished)
-    for caution in curves.cautions(batches):
-        text.small(caution)
 
     by_trial, by_spend = st.columns(2)
     lines = {batch.name: curves.curve(batch) for batch in batches}
@@ -46,14 +44,17 @@ def _verdicts(batches: Sequence[Batch], unfinished: bool) -> list[Comparison]:
     if len(batches) == 1:
         solved = curves.overview(batches)[0]["Solved"]
         st.html(text.tag("lead", f"Solved {solved}."))
-        text.small("With no control beside it, this cannot say whether reflection helped.")
+        alone = "With no control beside it, this cannot say whether reflection helped."
+        text.small("\n".join([alone, *curves.cautions(batches)]))
         return []
     verdicts = st.container(key="verdict", gap="xsmall")
     names = [batch.name for batch in batches]
     baseline = names[0]
-    if len(names) > 2:
-        hint = "Trying baselines until one looks good makes chance results likelier."
-        baseline = st.selectbox("Compared with", names, width=220, help=hint)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        text.small("\n".join(curves.cautions(batches)))
+        if len(names) > 2:
+            hint = "Trying baselines until one looks good makes chance results likelier."
+            baseline = st.selectbox("Baseline", names, width=200, help=hint)
     comparisons = compare_all(batches[names.index(baseline)], batches)
     # Reflection is the question that was asked; the controls come after it.
     comparisons.sort(key=lambda comparison: not _reflects(comparison.other))

@@ -52,19 +52,15 @@ def show_run(run_id: str) -> None:
     with st.container():
         branches.show_tree(whole)
     show_tuning(run, selected)
-    _scroll_to_top_on_arrival(run)
+    # Keep is at the foot of the page, and the fork that it opens plays at the head.
+    text.scroll_to(".rx-title", once_for=run.id)
+    if edit := edits.current():
+        edit.dialog(edit)
 
     if active:
         jobs.redraw_when(lambda: not active.active or active.move != move_drawn)
     elif whole.status == "running":
         jobs.redraw_when(lambda: services.store().find(run_id) != whole, _ELSEWHERE_POLL_S)
-
-
-def _scroll_to_top_on_arrival(run: Run) -> None:
-    """Keep is at the foot of the page, and the fork that it opens plays at the head."""
-    # The script runs again only when its text changes.
-    script = f"document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {hash(run.id)}"
-    st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
 
 
 def _header(run: Run) -> None:
@@ -86,8 +82,13 @@ def _menu(run: Run) -> None:
     with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         with st.popover("Task", size="small"):
             _task(run)
-        if st.button("Options", size="small", disabled=run.status == "running"):
-            edits.change_settings(run)
+        st.button(
+            "Options",
+            size="small",
+            disabled=run.status == "running",
+            on_click=edits.begin,
+            args=[edits.change_settings, run],
+        )
         if run.batch_id and st.button("Experiment", size="small"):
             owner = services.store().experiments.load(run.batch_id, with_runs=False)
             services.open_page("experiments", experiment=owner.id)

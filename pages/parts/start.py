@@ -32,17 +32,18 @@ def show_start() -> None:
 def start_from(run: Run) -> None:
     """Open the form with a run's task and settings in it."""
     task_form.fill(run.task)
-    st.session_state["start-config"] = run.config
+    config_form.start_with(run.config)
     st.query_params.clear()
 
 
 def _new_run() -> None:
-    text.heading("New run")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        text.heading("New run")
+        st.button("Clear the task and settings", type="tertiary", on_click=_clear)
     fields = task_form.draw()
     actions = st.container()
     fields |= task_form.draw_extras(fields["evaluator"])
-    base = _base_config()
-    key = f"start-{hash(base.model_dump_json())}"
+    key, base = config_form.starting_point()
 
     def config() -> Config:
         return base.overridden(
@@ -50,9 +51,11 @@ def _new_run() -> None:
         )
 
     with st.expander("Settings: trials, memory, models, prompts"):
-        _config_picker()
+        picker = st.container()
         changes = config_form.draw(key, base)
         config_form.offer_to_save("start", config)
+        with picker:
+            _config_picker()
     edited = editor.current(base.reflection_prompt) != base.reflection_prompt
     with st.expander("Reflection prompt", key="start-prompt"):
         _prompt_editor(base, fields["prompt"] or "[the task]")
@@ -61,7 +64,12 @@ def _new_run() -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             until = _buttons()
             model = caller.label(changes["actor"]["model"] or changes["model"])
-            text.small(f"with {model}" + (" and your edited reflection prompt" if edited else ""))
+            extras = {
+                "your draft reflection prompt": edited,
+                "the first attempt below": fields["attempt"],
+            }
+            text.small(" and ".join([f"with {model}", *(name for name in extras if extras[name])]))
+        config_form.remember(base.overridden(changes))
         run_id = services.next_id("run", bool(until), services.store().find)
         if until:
             _begin(run_id, _task(fields), config(), until)
@@ -89,17 +97,16 @@ def _begin(run_id: str, task: Task, config: Config, until: Until) -> None:
     services.open_run(run.id)
 
 
-def _base_config() -> Config:
-    chosen: Config | None = st.session_state.get("start-config")
-    return chosen or services.store().settings.defaults()
+def _clear() -> None:
+    task_form.fill(Task(prompt=""))
+    config_form.start_with(None)
+    st.session_state.update({"example": None, "saved-config": None})
 
 
 def _config_picker() -> None:
     def chosen() -> None:
         name = st.session_state["saved-config"]
-        st.session_state["start-config"] = name and services.store().settings.config(name)
-        if name:
-            editor.discard()
+        config_form.start_with(services.store().settings.config(name) if name else None)
 
     if names := services.store().settings.config_names():
         st.selectbox(
@@ -110,7 +117,7 @@ def _config_picker() -> None:
             persist_state="session",
             on_change=chosen,
             placeholder="The defaults",
-            help="Choosing one replaces the settings below and the reflection prompt.",
+            help="A draft reflection prompt stays in force until you discard it.",
         )
 
 

@@ -80,22 +80,20 @@ def _typed_rows() -> list[dict[str, Any]]:
 
 def _from_file(name: str, data: bytes) -> Suite | None:
     key = f"suite-{hash((name, data))}"
-    sheet_slot = st.container()
-    with st.expander("Sheet, encoding and separator", type="compact"):
-        layout = {
-            field: column.text_input(label, placeholder="Found out", **kept(f"{key}-{field}"))
-            or None
-            for column, (field, label) in zip(
-                st.columns(3),
-                {"sheet": "Sheet", "encoding": "Encoding", "delimiter": "Separator"}.items(),
-                strict=True,
-            )
-        }
-    table = _read_table(name, data, ReadOptions(**layout).model_dump_json())
+    with st.expander("Encoding and separator", type="compact"):
+        encoding, separator = (
+            column.text_input(label, placeholder="Detected", **kept(f"{key}-{label}")) or None
+            for column, label in zip(st.columns(2), ("Encoding", "Separator"), strict=True)
+        )
+    options = ReadOptions(encoding=encoding, delimiter=separator)
+    table = _read_table(name, data, options.model_dump_json())
     if len(table.sheets) > 1:
-        with sheet_slot:
-            text.small(f"Sheets: {', '.join(table.sheets)}")
-    return _from_table(table, f"{key}-{hash(tuple(layout.values()))}", cached=True)
+        found = None if table.rival_sheets else table.sheets.index(table.sheet or "")
+        options = options.replace(
+            sheet=st.selectbox("Sheet", table.sheets, found, **kept(f"{key}-sheet"))
+        )
+        table = _read_table(name, data, options.model_dump_json())
+    return _from_table(table, f"{key}-{hash(options.model_dump_json())}", cached=True)
 
 
 def _from_table(table: Table, key: str, *, cached: bool = False) -> Suite | None:
@@ -170,7 +168,7 @@ def _preview(suite: Suite, key: str) -> None:
     text.small(" · ".join([f"{suite.name}: {wording.count(len(suite.tasks), 'task')}", *mapping]))
     rows = [_preview_row(task) for task in suite.tasks[:_PREVIEW_ROWS]]
     used = [name for name in rows[0] if any(row[name] for row in rows)]
-    st.dataframe(rows, height=min(180, 38 + 35 * len(rows)), column_order=used, hide_index=True)
+    st.dataframe(rows, height=min(215, 38 + 35 * len(rows)), column_order=used, hide_index=True)
     for note in suite.notes:
         text.small(note)
     if suite.suggests_judge:

@@ -34,7 +34,9 @@ def draw() -> dict[str, Any]:
         st.session_state.update(_form_values(Task(prompt="")) | json.loads(draft or "{}"))
     _example_picker()
     fields: dict[str, Any] = {
-        "prompt": _area("prompt", "Task", 96, placeholder="What should the model do?"),
+        "prompt": _area(
+            "prompt", "Task", 96, placeholder="What should the model do?", on_change=_leave_example
+        ),
         "evaluator": st.segmented_control(
             "Evaluator",
             list(TITLES),
@@ -49,7 +51,7 @@ def draw() -> dict[str, Any]:
 
 def draw_extras(evaluator: str) -> dict[str, Any]:
     names = ["attempt", "context", *(["hidden_tests"] if evaluator == "tests" else [])]
-    # Open when in use, or an example's leftovers would steer the user's own task unseen.
+    # Open when in use, so that nothing steers a run unseen.
     in_use = any(st.session_state.get(f"task-{name}") for name in names)
     with st.expander("Your own first attempt, context, hidden tests, threshold", expanded=in_use):
         fields: dict[str, Any] = {
@@ -113,6 +115,15 @@ def _example_picker() -> None:
         placeholder="Pick an example, or type your own task below",
         label_visibility="collapsed",
     )
+
+
+def _leave_example() -> None:
+    """An example's folded-away parts must not follow the user into a task of their own."""
+    st.session_state["example"] = None
+    for example in examples():
+        for name in ("attempt", "hidden_tests"):
+            if st.session_state.get(f"task-{name}") == getattr(example, name):
+                st.session_state[f"task-{name}"] = ""
 
 
 def title_of(example: Task) -> str:

@@ -45,6 +45,12 @@ def notice(text: str, tone: Tone = "info") -> None:
     st.html(f'<div class="rx-notice rx-{tone}" role="{role}">{escaped(text)}</div>')
 
 
+def scroll_to(selector: str, *, once_for: object) -> None:
+    # A script runs again only when its text changes.
+    script = f"document.querySelector('{selector}')?.scrollIntoView({{block: 'center'}})"
+    st.html(f"<script>{script} // {hash(once_for)}</script>", unsafe_allow_javascript=True)
+
+
 def card(title: str, about: str, action: str, key: str) -> bool:
     """A line in a list, with one button. True if that was clicked."""
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):

@@ -1,7 +1,5 @@
 """One trial in three columns: trajectory, evaluation and reflection."""
 
-from collections.abc import Callable
-
 import streamlit as st
 
 from pages.parts import edits, jobs, text
@@ -84,14 +82,17 @@ def _why_no_reflection(run: Run, trial: Trial) -> str | None:
     return "No trial follows this one, so the reflection was skipped."
 
 
-def _title(
-    title: str, action: str, run: Run, trial: Trial, dialog: Callable[[Run, Trial], None] | None
-) -> None:
+def _title(title: str, action: str, run: Run, trial: Trial, dialog: edits.Dialog | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text.heading(title)
-        key = f"edit-{title}-{trial.number}"
-        if st.button(action, key=key, type="tertiary", disabled=dialog is None) and dialog:
-            dialog(run, trial)
+        st.button(
+            action,
+            key=f"edit-{title}-{trial.number}",
+            type="tertiary",
+            disabled=dialog is None,
+            on_click=edits.begin,
+            args=[dialog, run, trial.number],
+        )
 
 
 def _show(run: Run, trial: Trial, kind: StepKind, job: Job | None) -> bool:

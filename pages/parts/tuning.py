@@ -15,28 +15,34 @@ def show_tuning(run: Run, number: int) -> None:
     failed = number <= len(run.trials) and run.trial(number).failed
     key = f"try-{run.id}-{number}"
     with st.container(border=True):
-        _editor(run, number, failed, key)
+        _editor(run, number, failed, key, st.query_params.to_dict())
         if failed and (job := services.worker().job(key)):
-            _comparison(run, number, key, job)
+            with st.container(key="tried"):
+                _comparison(run, number, key, job)
+            if st.session_state.pop("just-tried", False):
+                text.scroll_to(".st-key-tried", once_for=id(job))
 
 
 @st.fragment
-def _editor(run: Run, number: int, failed: bool, key: str) -> None:
+def _editor(run: Run, number: int, failed: bool, key: str, place: dict[str, str]) -> None:
     """A fragment, so that typing redraws only this."""
+    if place != st.query_params.to_dict():
+        st.rerun()  # A click on another trial was merged into a keystroke's redraw.
     own = run.config.reflection_prompt
+    tried_before: Run | None = job.result if (job := services.worker().job(key)) else None
     left, right = st.columns(2)
     with left:
-        text.heading("Reflection prompt")
+        text.heading("Reflection prompt" + (": your draft" if editor.current(own) != own else ""))
         template = editor.edit(own)
         with st.container(horizontal=True, vertical_alignment="center"):
             tried = st.button("Try on this trial", type="primary", disabled=not failed)
             st.button("Discard changes", on_click=editor.discard, disabled=template == own)
             if not failed:
                 text.small("To try it, pick a trial that failed.")
+            elif tried_before and tried_before.config.reflection_prompt != template:
+                text.small("The new reflection below is from before your last change.")
             elif template != own:
-                text.small(
-                    "A draft. This run keeps its own prompt until you try and keep this one."
-                )
+                text.small("This run keeps its own prompt until you try and keep this one.")
     with right:
         text.heading(f"As it would be sent for trial {number}")
         so_far = run.first_steps(sum(step.trial <= number for step in run.steps))
@@ -47,6 +53,7 @@ def _editor(run: Run, number: int, failed: bool, key: str) -> None:
             services.worker().start(
                 key, lambda session: forks.try_reflection(run, number, template, session)
             )
+            st.session_state["just-tried"] = True
             st.rerun()
 
 

@@ -90,9 +90,10 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
             )
             row[f"Solved within {allowance:,.0f} tokens a run"] = reached
         if (hidden := figures["hidden_tests"])["attempts"]:
-            row["Evaluator against hidden tests"] = (
-                f"passed {hidden['false_passes']} wrong and failed {hidden['false_fails']} right, "
-                f"of {count(hidden['attempts'], 'attempt')}"
+            passes, fails = hidden["false_passes"], hidden["false_fails"]
+            kinds = f" ({passes} passed, {fails} failed wrongly)" if passes or fails else ""
+            row["Evaluator disagreed with hidden tests"] = (
+                f"{passes + fails} of {count(hidden['attempts'], 'attempt')}{kinds}"
             )
         rows.append(row)
     return rows
@@ -106,15 +107,25 @@ def cautions(batches: Sequence[Batch]) -> list[str]:
             f"Oracle-guided: on {count(len(guided), 'task')} the check that stops the loop also "
             "grades it, so any retrying raises the curve. Only the gap between arms says more."
         )
+    first = batches[0].config
+    if len(batches) > 1 and not first.shows_feedback and any(map(_sees_both, batches)):
+        found.append(
+            "An arm that reflects sees the feedback too. What the lesson itself adds shows only "
+            "against the feedback or placebo arm."
+        )
     if len({batch.trials for batch in batches}) > 1:
         found.append("These batches had different trial limits; compare them at the same trial.")
     for batch in batches:
         if batch.config.reveal_expected:
             found.append(f"In {batch.name}, the feedback gave the expected answer away.")
-        figures = batch_json(batch)
-        if missing := figures["runs"] - figures["scored"]:
-            found.append(
-                f"In {batch.name}, {missing} of {count(figures['runs'], 'run')} have no result "
-                f"({figures['errors']} in error) and are left out."
-            )
+    runs = [run for batch in batches for run in batch.runs]
+    if missing := sum(not run.scored for run in runs):
+        errors = sum(run.status == "error" for run in runs)
+        found.append(
+            f"Left out: {count(missing, 'run')} with no result, {errors} of them in error."
+        )
     return found
+
+
+def _sees_both(batch: Batch) -> bool:
+    return batch.config.shows_feedback and batch.config.shows_reflections

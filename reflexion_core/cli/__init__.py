@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
+from reflexion_core.cli.output import complain
 from reflexion_core.cli.parser import build_parser
 from reflexion_core.errors import InputError, WorkbenchError
 
@@ -20,19 +21,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
         words.insert(0, "ui")
-    args = build_parser().parse_args(words)
+    as_json = "--json" in words
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
 
-    # Imported only now, so that --help and a mistyped flag answer at once.
-    from reflexion_core.cli.output import complain
-
-    module, _, function = args.command.partition(":")
     document: dict[str, Any]
     try:
+        args = build_parser().parse_args(words)
+        # Imported only now, so that --help and a mistyped flag answer at once.
+        module, _, function = args.command.partition(":")
         # With --json, anything printed on the way, even by the user's own actor, goes aside.
-        with contextlib.redirect_stdout(sys.stderr if args.json else sys.stdout):
+        with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             document, status = getattr(import_module(f"{__name__}.{module}"), function)(args)
     except WorkbenchError as error:
         complain(str(error))
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return _reader_left()
     try:
-        if args.json:
+        if as_json:
             print(json.dumps(document, indent=2), flush=True)
     except BrokenPipeError:
         return _reader_left()

@@ -5,9 +5,6 @@ import sys
 from types import TracebackType
 from typing import Any, Self
 
-from rich import progress
-from rich.console import Console
-
 Outcome = tuple[dict[str, Any], int]
 """A command's JSON document and exit status."""
 
@@ -26,6 +23,9 @@ class Progress:
     """A bar on standard error, drawn only on a terminal."""
 
     def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
         console = Console(stderr=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),

@@ -2,12 +2,20 @@
 
 import argparse
 from pathlib import Path
+from typing import NoReturn
+
+from reflexion_core.errors import InputError
 
 _ROLES = ("actor", "reflector", "judge")
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}; see '{self.prog} --help'.")
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="reflexion",
         description="Step through, edit and compare LLM self-reflection runs.",
         allow_abbrev=False,

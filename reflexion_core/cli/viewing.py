@@ -59,6 +59,8 @@ def show(args: Namespace) -> Outcome:
 def one_line(run: Run) -> str:
     marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
     parts = [run.id, f"{run.status:<11}", run.task.id or run.title[:40], run.fork_label, marks]
+    if any(call.cut_off for step in run.steps for call in step.calls):
+        parts.append("(a reply was cut off)")
     return "  ".join(filter(None, parts))
 
 

@@ -6,7 +6,7 @@ from reflexion_core.evaluators.answers import extract_answer
 from reflexion_core.evaluators.exact import check_patterns, match_answer
 from reflexion_core.evaluators.judge import criteria, judge, needs_reference
 from reflexion_core.evaluators.starter import program
-from reflexion_core.evaluators.unit_tests import check_tests, run_tests
+from reflexion_core.evaluators.unit_tests import TEST_TIMEOUT_S, check_tests, run_tests
 from reflexion_core.models.caller import Caller
 from reflexion_core.models.reasoning import split_reasoning
 from reflexion_core.records import EvaluatorName, Task, Verdict
@@ -59,7 +59,7 @@ def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdic
     """The verdict of a checked task's own evaluator."""
     text, _ = split_reasoning(attempt)
     if task.evaluator == "tests":
-        return _run(task.tests or "", program(text, task.starter), task.threshold or 1.0, config, caller)
+        return _run(task, task.tests, task.threshold or 1.0, text, config, caller)
     if task.evaluator == "judge":
         return judge(task, text, config, caller)
     return match_answer(task, text)
@@ -67,16 +67,17 @@ def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdic
 
 def grade(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
     """The verdict of the hidden tests, which must all pass."""
-    code = program(split_reasoning(attempt)[0], task.starter)
-    return _run(task.hidden_tests or "", code, 1.0, config, caller)
+    return _run(task, task.hidden_tests, 1.0, split_reasoning(attempt)[0], config, caller)
 
 
-def _run(tests: str, code: str, threshold: float, config: Config, caller: Caller) -> Verdict:
+def _run(
+    task: Task, tests: str | None, threshold: float, text: str, config: Config, caller: Caller
+) -> Verdict:
     return run_tests(
-        code,
-        tests,
+        program(text, task.starter),
+        tests or "",
         threshold=threshold,
-        timeout_s=config.test_timeout_s,
+        timeout_s=config.test_timeout_s or task.test_timeout_s or TEST_TIMEOUT_S,
         cancel=caller.cancel,
     )
 

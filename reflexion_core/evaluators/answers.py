@@ -1,11 +1,12 @@
 """Finding the final answer in a reply. The expected answer plays no part in this."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 _LABEL = re.compile(
-    r"(?P<open>[*_]{0,3})(?:\bfinal |\b|(?<=_))answer(?P<early>[*_]{0,3})[ \t]{0,3}[:：=]",
+    r"(?P<open>[*_]{0,3})(?:\bfinal |\b|(?<=_))answer(?P<early>[*_]{0,3})"
+    r"(?:[ \t]{0,3}[:：=]| [-–—] )",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"^[ #*]{0,8}(?:final )?answer[ *]{0,4}\r?$", re.IGNORECASE | re.MULTILINE)
@@ -18,8 +19,18 @@ _PHRASE = re.compile(
 )
 _ENCLOSED = re.compile(r"\\boxed\s?\{|\bFinish\s?\[", re.IGNORECASE)
 _TAG = re.compile(r"<answer>([^<]*)</answer>", re.IGNORECASE)
+_JSON = re.compile(r'"(?:final_)?answer"\s{0,9}:\s{0,9}"?((?<=")[^"\n]*|[-\w.]+)', re.IGNORECASE)
 _GSM8K = re.compile(r"^####[ \t]*(-?\$?[\d.,/]+)[ \t\r]*$", re.MULTILINE)
-_FILLER_LINE = re.compile(r"(?:```\w*|\$\$|\\[\[\]]|[-*_]{3,})?")
+_FILLER_LINE = re.compile(
+    r"(?:```\w*|\$\$|\\[\[\]]|[-*_]{3,}|(?:I hope|hope (?:that|this)|let me know|feel free)\b.*)?",
+    re.IGNORECASE,
+)
+_SUPPOSING = re.compile(r"\b(?:if|whether|hope|why)\b[^.,:;!?\n]*$", re.IGNORECASE)
+_RETRACTION = re.compile(
+    r"^(?:(?:actually|wait|oops|sorry)\W{1,3}(?:no|it['’]s|it is|I mean)"
+    r"|no\W{1,3}wait|correction)\b",
+    re.IGNORECASE,
+)
 _WRAPPERS = ("***", "**", "*", "`", "$$", "$")
 _LONGEST_CHARS = 4000
 
@@ -35,19 +46,21 @@ def extract_answer(reply: str) -> Answer:
     """The last answer that the reply marks as one, or else its last line."""
     # Lazy, so that a reply of ten thousand markers is not read ten thousand times.
     for _, match in sorted(_markers(reply), key=lambda found: found[0], reverse=True)[:20]:
-        if text := _unwrap(_content(match, reply[match.end() : match.end() + _LONGEST_CHARS])):
-            return Answer(text, marked=True)
+        rest = reply[match.end() : match.end() + _LONGEST_CHARS]
+        if text := _unwrap(_content(match, rest)):
+            retracted = next(filter(_RETRACTION.match, _lines(rest.splitlines()[1:])), None)
+            return Answer(retracted, marked=False) if retracted else Answer(text, marked=True)
     return Answer(_unwrap(next(_lines(reversed(reply.splitlines())), "")), marked=False)
 
 
 def _markers(reply: str) -> Iterator[tuple[int, re.Match[str]]]:
-    for pattern in (_LABEL, _HEADING, _PHRASE, _ENCLOSED, _TAG, _GSM8K):
+    for pattern in (_LABEL, _HEADING, _PHRASE, _ENCLOSED, _TAG, _JSON, _GSM8K):
         for match in pattern.finditer(reply):
             yield match.start(), match
 
 
 def _content(match: re.Match[str], rest: str) -> str:
-    if match.re in (_TAG, _GSM8K):
+    if match.re in (_TAG, _JSON, _GSM8K):
         return match[1]
     if match.re is _ENCLOSED:
         return _enclosed(match, rest)
@@ -56,6 +69,8 @@ def _content(match: re.Match[str], rest: str) -> str:
         rest = rest.replace(match["open"], "", 1)
     line = next(_lines(rest.splitlines()), "")
     if match.re is _PHRASE:
+        if _SUPPOSING.search(match.string[max(0, match.start() - 80) : match.start()]):
+            return ""
         line = line.removesuffix(".")
         if line.endswith("**") and line.count("**") == 1:
             line = line[:-2].removesuffix(".")
@@ -75,7 +90,7 @@ def _enclosed(match: re.Match[str], rest: str) -> str:
     return ""
 
 
-def _lines(lines: "Iterator[str] | list[str]") -> Iterator[str]:
+def _lines(lines: Iterable[str]) -> Iterator[str]:
     return (line.strip() for line in lines if not _FILLER_LINE.fullmatch(line.strip()))
 
 

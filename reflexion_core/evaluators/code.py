@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-_PYTHON_TAG = re.compile(r"|py(thon)?[\d.]*|ipython3?|.*\.py", re.IGNORECASE)
+PYTHON_TAG = re.compile(r"|py(thon)?[\d.]*|ipython3?|.*\.py", re.IGNORECASE)
 _FENCE = re.compile(r"`{3,}|~{3,}")
 _DEFINITION = re.compile(r"(?:async def|def|class) (\w+) ?[(:\[]")
 _OPENS_CODE = re.compile(
@@ -16,6 +16,7 @@ _OPENS_CODE = re.compile(
 _COMPOUND = re.compile(r"(if|elif|else|for|while|with|try|except|finally)\b")
 _INLINE = re.compile(r"`((?:def \w+\(|\w+ = lambda\b)[^`\n]*)`")
 _TOKEN = re.compile(r"""\\.|\"{3}|'{3}|["'#()\[\]{}]""")
+_USAGE_CALLS = {"print", "input", "unittest.main", "pytest.main", "doctest.testmod"}
 # Before Python 3.11.8, two threads in ast.parse at once can raise SystemError.
 _parsing = threading.Lock()
 
@@ -28,14 +29,14 @@ def extract_code(reply: str) -> str:
     the model can be told of its syntax error.
     """
     lines = re.split(r"\r\n?|\n", reply.removeprefix("\ufeff"))
-    fenced, outside = _split_fences(lines, mind_strings=True)
+    fenced, outside = split_fences(lines, mind_strings=True)
     blocks = [block for tag, body in fenced for block in _fenced_blocks(tag, body)]
     if not any(block.defines for block in blocks):
         blocks += [_Block.of(body) for body in _code_among_prose(outside)]
     if not blocks:
         blocks = [_Block.of([match[1]]) for match in _INLINE.finditer(reply)]
     parts = [part.strip("\n").rstrip() for part in _choose(blocks)]
-    return _futures_first([part for part in parts if part])
+    return futures_first([part for part in parts if part])
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class _Block:
     def of(cls, lines: list[str]) -> "_Block":
         margin = next((line[: _indent(line)] for line in lines if line.strip()), "")
         text = "\n".join(line.removeprefix(margin) for line in lines)
-        statements = _parse(text)
+        statements = parse(text)
         if statements is None:
             names = [match[1] for line in text.split("\n") if (match := _DEFINITION.match(line))]
         else:
@@ -89,7 +90,7 @@ def _choose(blocks: list[_Block]) -> Iterator[str]:
         statements = block.statements or []
         is_main = len(answers) > 1 and block.defines == {"main"}
         if any(won) and (block.statements is None or (all(won) and not is_main)):
-            yield block.text
+            yield _without_usage(block)
         elif id(block) in answer_ids:
             # Its examples and self-tests go, but a later block may need its imports and helpers.
             yield block.only(
@@ -103,6 +104,24 @@ def _choose(blocks: list[_Block]) -> Iterator[str]:
             yield block.text
         elif block.defines and block.defines <= words and block.statements is not None:
             yield block.text  # A helper that happens to be named like a test.
+
+
+def _without_usage(block: _Block) -> str:
+    """The block without the prints, self-tests and input() that follow its last definition."""
+    statements = block.statements or []
+    last = max((n for n, node in enumerate(statements) if _defined(node)), default=0)
+    kept, dropped = statements[: last + 1], set[str]()
+    for node in statements[last + 1 :]:
+        inner = list(ast.walk(node))
+        names = [item for item in inner if isinstance(item, ast.Name)]
+        calls = {ast.unparse(item.func) for item in inner if isinstance(item, ast.Call)}
+        used = {name.id for name in names}
+        is_usage = isinstance(node, ast.Assert) or calls & _USAGE_CALLS or used & dropped
+        if is_usage and "__name__" not in used:  # A main guard does not run anyway.
+            dropped |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        else:
+            kept.append(node)
+    return block.text if len(kept) == len(statements) else block.only(kept)
 
 
 def _is_support(node: ast.stmt, defined: set[str], needed: set[str] | None) -> bool:
@@ -144,7 +163,7 @@ def _is_setting(node: ast.stmt) -> bool:
     return isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom)
 
 
-def _futures_first(parts: list[str]) -> str:
+def futures_first(parts: list[str]) -> str:
     code = "\n\n\n".join(parts)
     future = re.compile(r"^from __future__ import [\w, ]+$\n?", re.MULTILINE)
     if any(future.search(part) for part in parts[1:]):
@@ -154,9 +173,9 @@ def _futures_first(parts: list[str]) -> str:
 
 def _fenced_blocks(tag: str, lines: list[str]) -> list[_Block]:
     block = _Block.of(lines)
-    python = _PYTHON_TAG.fullmatch(tag)
+    python = PYTHON_TAG.fullmatch(tag)
     if block.statements is not None:
-        worthwhile = block.defines or (python and any(map(_does_something, block.statements)))
+        worthwhile = block.defines or (python and any(map(does_something, block.statements)))
         return [block] if worthwhile else []
     if not python:
         return []
@@ -167,13 +186,13 @@ def _fenced_blocks(tag: str, lines: list[str]) -> list[_Block]:
     return [block]
 
 
-def _split_fences(
+def split_fences(
     lines: list[str], mind_strings: bool
 ) -> tuple[list[tuple[str, list[str]]], list[str]]:
     """The fenced blocks with their language tags, and the lines outside them."""
     blocks: list[tuple[str, list[str]]] = []
     outside: list[str] = []
-    body, fence, scanner, seen_code = outside, "", _Scanner(), False
+    body, fence, scanner, seen_code = outside, "", Scanner(), False
     for line in lines:
         text = line.strip()
         mark = None if scanner.quote else _FENCE.search(text)
@@ -182,7 +201,7 @@ def _split_fences(
             if before:
                 body.append(line[: line.index(mark[0])])
             body, fence, seen_code = outside, "", False
-            if not before and after and _PYTHON_TAG.fullmatch(after):
+            if not before and after and PYTHON_TAG.fullmatch(after):
                 blocks.append((after, body := []))  # The block before was never closed.
                 fence = mark[0]
         elif mark and not fence and _opens(before, after, mark[0], seen_code):
@@ -200,7 +219,7 @@ def _split_fences(
             if mind_strings and (fence or seen_code):
                 scanner.read(line)
     # A string that never ends was broken code, and must not swallow the fences after it.
-    return _split_fences(lines, mind_strings=False) if scanner.quote else (blocks, outside)
+    return split_fences(lines, mind_strings=False) if scanner.quote else (blocks, outside)
 
 
 def _opens(before: str, after: str, fence: str, seen_code: bool) -> bool:
@@ -219,16 +238,16 @@ def _closes(before: str, after: str) -> bool:
 def _code_among_prose(lines: list[str]) -> Iterator[list[str]]:
     """Each run of lines that looks like Python."""
     run: list[str] = []
-    margin, scanner = 0, _Scanner()
+    margin, scanner = 0, Scanner()
     for line in lines:
         text = line.strip()
         inside = scanner.continues or not text or _indent(line) > margin or text[0] == "#"
-        if run and (inside or (_indent(line) == margin and _looks_like_code(text))):
+        if run and (inside or (_indent(line) == margin and looks_like_code(text))):
             run.append(line)
         else:
             yield from _if_code(run)
-            starts = _OPENS_CODE.match(text) or (not _indent(line) and _looks_like_code(text))
-            run, margin, scanner = [line] if starts else [], _indent(line), _Scanner()
+            starts = _OPENS_CODE.match(text) or (not _indent(line) and looks_like_code(text))
+            run, margin, scanner = [line] if starts else [], _indent(line), Scanner()
         if run:
             scanner.read(line)
     yield from _if_code(run)
@@ -239,19 +258,19 @@ def _if_code(run: list[str]) -> Iterator[list[str]]:
         yield run
 
 
-def _looks_like_code(text: str) -> bool:
+def looks_like_code(text: str) -> bool:
     if _OPENS_CODE.match(text) or (
         _COMPOUND.match(text) and text.split("#")[0].rstrip()[-1] == ":"
     ):
         return True
-    scanner = _Scanner()
+    scanner = Scanner()
     scanner.read(text)
     if scanner.continues:
         return bool(re.match(r"[\w.]+(\(|(:[^=]+| *)[-+|]?= )|assert |\"{3}|'{3}", text))
-    return any(map(_does_something, _parse(text) or []))
+    return any(map(does_something, parse(text) or []))
 
 
-def _does_something(node: ast.stmt) -> bool:
+def does_something(node: ast.stmt) -> bool:
     """Output such as `6`, and prose such as `Note: done`, parse as well."""
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Call)
@@ -260,7 +279,7 @@ def _does_something(node: ast.stmt) -> bool:
     return True
 
 
-class _Scanner:
+class Scanner:
     """Follows strings and brackets from line to line, in code that may not parse."""
 
     def __init__(self) -> None:
@@ -287,7 +306,7 @@ class _Scanner:
             self.quote = ""
 
 
-def _parse(text: str) -> list[ast.stmt] | None:
+def parse(text: str) -> list[ast.stmt] | None:
     try:
         with _parsing:
             # Escapes do not change the structure, and invalid ones would print warnings.

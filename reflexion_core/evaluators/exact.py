@@ -57,10 +57,8 @@ def _score(answer: Answer, expected: str, mode: MatchMode) -> float:
         case "hotpotqa":
             return float(hotpotqa_form(answer.text) == hotpotqa_form(expected))
         case "normalised":
-            texts = readings(answer.text) if answer.marked else [answer.text]
-            if len(texts) > 1 and same_answer(texts[1], expected, marked=True):
-                return 1.0
-            return float(same_answer(texts[0], expected, marked=answer.marked))
+            texts = readings(answer.text, marked=answer.marked)
+            return float(any(same_answer(text, expected, marked=answer.marked) for text in texts))
 
 
 def _feedback(answer: Answer, score: float, passed: bool) -> str:

@@ -23,16 +23,26 @@ _QUALIFIER = re.compile(
     r"|cubed|half|trillion)\b|n't|[<>≤≥≠±√π^]|\d!\d"
 )
 _EXPLANATION = re.compile(r"\s\(|[.;!]\s|,?\s(?:because|since|which)\s|,\sas\s|\s[-–—]\s(?=\D)")
+_COPULA = re.compile(r"(?: (?:is|was|are|were|will be)|(?<=\b[Ii]t)['’]s) ")
+_DENIAL = re.compile(r"\b(?:not|no|never|false|wrong|incorrect|doubt|if|unless)\b|n['’]t|\?")
+_OPPOSITES = {"yes": "no", "no": "yes", "true": "false", "false": "true"}
 _TOKEN = re.compile(rf"(?P<number>(?:(?<![\w)])-)?(?:{_DIGITS}))(?!\.?\d)|[^\W\d]+|\d+|\S")
 _IGNORED = set(".,;:!?'\"“”‘’«»()`。")
 
 
-def readings(answer: str) -> list[str]:
-    """The answer, and the answer without an explanation that follows it."""
+def readings(answer: str, *, marked: bool) -> list[str]:
+    """The answer; without the explanation after it; and what a plain "... is X" names."""
+    found = [answer]
     tail = _EXPLANATION.search(answer)
-    if tail and tail.start() and not _HEDGE.search(answer[tail.start() :].lower()):
-        return [answer, answer[: tail.start()]]
-    return [answer]
+    if marked and tail and tail.start() and not _HEDGE.search(answer[tail.start() :].lower()):
+        found.append(answer[: tail.start()])
+    clause = found[-1].lower()
+    if not (_HEDGE.search(clause) or _DENIAL.search(clause)):
+        parts = _COPULA.split(found[-1])
+        if len(parts) == 2 and not re.search(r"[,;:.?]|\b(?:and|but)\b", parts[0]):
+            named_first = re.fullmatch(r"the (?:\w+ )?answer\W*", parts[1], re.IGNORECASE)
+            found.append(parts[0] if named_first else parts[1])
+    return found
 
 
 def same_answer(answer: str, expected: str, *, marked: bool) -> bool:
@@ -40,6 +50,8 @@ def same_answer(answer: str, expected: str, *, marked: bool) -> bool:
     answer, expected = _plain(answer), _plain(expected)
     if whole := _NUMBER.fullmatch(expected.rstrip(".% ")):
         return _stated_number(answer, marked=marked) == _value(whole)
+    if expected in _OPPOSITES and re.match(rf"{expected}[,.!;] ", answer):
+        return not (_HEDGE.search(answer) or _OPPOSITES[expected] in re.findall(r"\w+", answer))
     if re.fullmatch("[a-z]", expected) and not _HEDGE.search(answer):
         # "B) Paris" picks option B, unless it goes on to list others.
         options = re.findall(r"(?:^|\s)(?:option )?\(?([a-z])(?:[):]|(?<=option .)\b)", answer)

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 
 from reflexion_core.evaluators.code import (
-    _PYTHON_TAG,
-    _does_something,
-    _futures_first,
-    _looks_like_code,
-    _parse,
-    _Scanner,
-    _split_fences,
+    PYTHON_TAG,
+    Scanner,
+    does_something,
     extract_code,
+    futures_first,
+    looks_like_code,
+    parse,
+    split_fences,
 )
 
 _DEFINITION = re.compile(r"^(?:@.*\n)*(?:async def|def|class) (\w+)", re.MULTILINE)
@@ -38,7 +38,7 @@ def program(reply: str, starter: str | None) -> str:
     last = definitions[-1]
     support = _support(starter, last.start())
     defined = {match[1] for match in _DEFINITION.finditer(code)}
-    if last[1] in defined and not _returns(_parse(code) or []):
+    if last[1] in defined and not _returns(parse(code) or []):
         return _join(support, code)
 
     indent = _body_indent(starter)
@@ -52,23 +52,23 @@ def program(reply: str, starter: str | None) -> str:
             return starter + body
     if defined or re.search(rf"^{last[1]} *=", code, re.MULTILINE):
         return _join(support, code)
-    acting = [body for body in bodies if any(map(_does_something, _statements(body) or []))]
+    acting = [body for body in bodies if any(map(does_something, _statements(body) or []))]
     return starter + acting[0] if acting else ""
 
 
 def _join(support: str, code: str) -> str:
-    return _futures_first([part for part in (support.strip(), code) if part]) if code else ""
+    return futures_first([part for part in (support.strip(), code) if part]) if code else ""
 
 
 def _support(starter: str, cut: int) -> str:
     """The starter without its unfinished function, which must not pass for the reply's."""
-    inside = [node for top in _parse(starter[cut:]) or [] for node in ast.walk(top)]
+    inside = [node for top in parse(starter[cut:]) or [] for node in ast.walk(top)]
     imports = [node for node in inside if isinstance(node, ast.Import | ast.ImportFrom)]
     return starter[:cut] + "\n".join(map(ast.unparse, imports))
 
 
 def _body_indent(starter: str) -> str:
-    statements = _parse(starter)
+    statements = parse(starter)
     node = statements[-1] if statements else None
     while isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         node = node.body[-1]
@@ -80,16 +80,16 @@ def _body_indent(starter: str) -> str:
 def _passages(reply: str) -> Iterator[str]:
     """Each stretch of the reply that may be code, with its indentation. Fenced ones come last."""
     lines = re.split(r"\r\n?|\n", reply.removeprefix("\ufeff"))
-    fenced, outside = _split_fences(lines, mind_strings=True)
+    fenced, outside = split_fences(lines, mind_strings=True)
     runs: list[list[str]] = [[]]
-    scanner = _Scanner()
+    scanner = Scanner()
     for line in outside:
-        if not scanner.continues and _MAY_BE_PROSE.match(line) and not _looks_like_code(line):
+        if not scanner.continues and _MAY_BE_PROSE.match(line) and not looks_like_code(line):
             runs.append([])
         else:
             runs[-1].append(line)
             scanner.read(line)
-    for run in runs + [body for tag, body in fenced if _PYTHON_TAG.fullmatch(tag)]:
+    for run in runs + [body for tag, body in fenced if PYTHON_TAG.fullmatch(tag)]:
         if text := re.sub(r"\A\s*\n", "", "\n".join(run)).rstrip():
             yield text
 
@@ -103,11 +103,11 @@ def _as_body(text: str, starter: str, indent: str) -> str:
     # Servers trim a reply, which takes the indentation of its first line only.
     for lost in (indent, "  ", "\t"):
         readings.append(_shift(f"{lost}{first.lstrip()}\n{rest}".rstrip(), lost, indent))
-    return next((body for body in readings if _parse(starter + body) is not None), readings[0])
+    return next((body for body in readings if parse(starter + body) is not None), readings[0])
 
 
 def _shift(text: str, old: str, new: str) -> str:
-    lines, scanner = [], _Scanner()
+    lines, scanner = [], Scanner()
     for line in text.split("\n"):
         stays = scanner.quote or not line.strip() or not line.startswith(old)
         lines.append(line if stays else new + line.removeprefix(old))
@@ -116,7 +116,7 @@ def _shift(text: str, old: str, new: str) -> str:
 
 
 def _statements(body: str) -> list[ast.stmt] | None:
-    parsed = _parse(f"if True:\n{body}")
+    parsed = parse(f"if True:\n{body}")
     return parsed[0].body if parsed and isinstance(parsed[0], ast.If) else None
 
 

@@ -7,6 +7,7 @@ from reflexion_core.records import Check, Verdict
 from reflexion_core.sandbox.harness import session
 from reflexion_core.sandbox.harness.plan import make_plan
 
+TEST_TIMEOUT_S = 5.0
 # Feedback goes into a small model's prompt, where more is worse.
 _FAILURES_IN_FEEDBACK = 4
 _LINE_CHARS = 400
@@ -23,7 +24,7 @@ def run_tests(
     tests: str,
     *,
     threshold: float = 1.0,
-    timeout_s: float = 5.0,
+    timeout_s: float = TEST_TIMEOUT_S,
     cancel: threading.Event | None = None,
 ) -> Verdict:
     """Run the tests on the code. The score is the share passed, and `timeout_s` is for each test.

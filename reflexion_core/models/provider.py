@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import os
 import threading
+import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from reflexion_core.records import Message
 
 # Ollama drops the start of a longer prompt without a word, unless it is given num_ctx.
 _OLLAMA_CONTEXT_TOKENS = 4096
+_SHOW_EVERY_S = 0.05
 _start_lock = threading.Lock()
 
 
@@ -149,7 +151,7 @@ async def _exchange(
 
 
 async def _read_stream(stream: Any, request: Request, on_text: Callable[[str, str], None]) -> Reply:
-    content, reasoning, finish, usage = "", "", None, None
+    content, reasoning, finish, usage, shown_at = "", "", None, None, 0.0
     try:
         async for chunk in stream:
             usage = getattr(chunk, "usage", None) or usage
@@ -157,7 +159,10 @@ async def _read_stream(stream: Any, request: Request, on_text: Callable[[str, st
                 content += choice.delta.content or ""
                 reasoning += getattr(choice.delta, "reasoning_content", None) or ""
                 finish = choice.finish_reason or finish
+            # Each showing reads the whole text again, and no page draws faster than this.
+            if time.monotonic() - shown_at > _SHOW_EVERY_S:
                 on_text(content, reasoning)
+                shown_at = time.monotonic()
         # litellm makes up a "stop" for a stream that simply ended.
         finished = stream.received_finish_reason or stream.intermittent_finish_reason
     finally:

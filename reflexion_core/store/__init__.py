@@ -35,6 +35,8 @@ class Store:
         return run
 
     def find(self, run_id: str) -> Run | None:
+        if not isinstance(run_id, str):
+            raise InputError(f"A run's id is text, not a {type(run_id).__name__}; pass run.id.")
         self._mark_abandoned(run_id)
         with self._file.read() as db:
             found = list(db.query("SELECT * FROM runs WHERE id = ?", [run_id]))

@@ -17,10 +17,7 @@ class Settings:
         return Config.model_validate_json(saved) if saved else Config()
 
     def save_defaults(self, config: Config) -> None:
-        # Only what differs, so that a later version's better prompts still arrive.
-        factory = Config()
-        changed = {name for name, value in config if value != getattr(factory, name)}
-        self._put("defaults", config.model_dump_json(include=changed))
+        self._put("defaults", config.json_of_changes(Config()))
 
     def config_names(self) -> list[str]:
         with self._file.read() as db:

@@ -51,4 +51,4 @@ def test_from_a_csv_to_the_verdict_to_one_trial(page, app, server):
     expect(page.get_by_text("Is 6 fine?").first).to_be_visible()
     button(page, "Experiment").click()
     button(page, "All experiments").click()
-    expect(button(page, "Open")).to_have_count(1)
+    expect(page.locator("[class*=st-key-open-]")).to_have_count(1)

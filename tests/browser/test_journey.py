@@ -1,3 +1,5 @@
+import threading
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -57,6 +59,7 @@ def test_step_edit_the_prompt_try_it_keep_it_and_come_back(page, app, server, st
     button(page, "Try on this trial").click()
     expect(part(page, "new-reflection")).to_contain_text("NEW LESSON")
     expect(part(page, "old-reflection")).to_contain_text("OLD LESSON")
+    expect(button(page, "Keep and play on")).to_be_in_viewport()
     assert (len(store.search()), len(server.requests)) == (1, 3)
     button(page, "Keep and play on").click()
     expect(part(page, "status")).to_contain_text("Solved")
@@ -101,7 +104,8 @@ def test_stop_shortcuts_and_edits(page, app, server, bench, config):
     part(page, "trajectory-2").get_by_role("button", name="Edit").click()
     fill(page, "Attempt", "Answer: 56")
     button(page, "Save as a fork").click()
-    expect(part(page, "trajectory-2")).to_contain_text("✎ Edit")
+    expect(page.get_by_text("✎ Edit")).to_be_visible()
+    expect(part(page, "trajectory-1")).to_have_count(0)
     button(page, "Step").click()
     expect(part(page, "status")).to_contain_text("Solved")
     button(page, "Overrule").click()
@@ -173,3 +177,41 @@ def test_the_app_answers_only_its_own_page(app, headers, status):
         with client.stream("GET", "/_stcore/stream", headers=handshake) as socket:
             assert socket.status_code == (101 if status == 200 else 403)
     assert app.url in app.output()
+
+
+def test_a_dialog_keeps_its_text_while_the_run_plays_and_holds_off_shortcuts(
+    page, app, server, bench, config
+):
+    go_on = threading.Event()
+    server.says("51", "LESSON")
+    server.respond = lambda request: go_on.wait(60) and "52"
+    run = bench.start(PRODUCT, config.replace(trials=2))
+    page.goto(f"{app.url}/?run={run.id}")
+    button(page, "Play").click()
+    expect(part(page, "status")).to_contain_text("Now: attempt (trial 2)")
+    button(page, "Previous").click()
+    part(page, "reflection-1").get_by_role("button", name="Edit").click()
+    lesson = page.get_by_role("textbox", name="The lesson for the next attempt")
+    lesson.fill("HALF TYPED")
+
+    go_on.set()
+
+    wait_until(lambda: bench.load(run.id).stop_reason)
+    page.wait_for_timeout(2000)  # Several polls, any of which might redraw.
+    expect(lesson).to_have_value("HALF TYPED")
+    expect(part(page, "strip").locator("kbd")).to_have_count(0)
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(part(page, "status")).to_contain_text("Unsolved")
+    expect(part(page, "strip").locator("kbd").first).to_be_attached()
+
+    other = page.context.new_page()
+    other.goto(page.url)
+    editor(other).fill("From the other tab: {feedback}")
+    expect(part(other, "preview")).to_contain_text("From the other tab")
+    button(page, "Next").click()
+    expect(editor(page)).to_have_value("From the other tab: {feedback}")
+    page.get_by_role("link", name="Settings").click()
+    expect(button(page, "Save key")).to_be_visible()
+    page.get_by_role("link", name="Workbench").click()
+    expect(part(page, "status")).to_contain_text("Unsolved")

@@ -25,6 +25,7 @@ _NAMES = {
     "evaluator": ("evaluator",),
     "match": ("match",),
     "threshold": ("threshold",),
+    "test_timeout_s": ("test_timeout_s",),
     "starter": ("starter", "starter_code"),
     "solution": ("solution", "canonical_solution reference_solution"),
     "oracle": ("oracle",),

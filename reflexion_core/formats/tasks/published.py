@@ -147,6 +147,8 @@ def _mbpp(cells: Cells, hide_tests: bool) -> dict[str, Any]:
     return {
         # Nothing but the tests names the function.
         "prompt": "\n".join([wish, "Your code should pass this test:", *example]),
+        # The reference solution of task 123 computes for 4 s, and longer on a busy machine.
+        "test_timeout_s": 30,
         "solution": f"```python\n{code.rstrip()}\n```",
         **_code_fields("\n".join(set_up + asserts), example, hide_tests),
     }
