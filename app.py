@@ -16,6 +16,7 @@ def main() -> None:
     pages = [
         st.Page(PAGES / "workbench.py", title="Workbench", default=True),
         st.Page(PAGES / "runs.py", title="Runs"),
+        st.Page(PAGES / "prompts.py", title="Prompts"),
         st.Page(PAGES / "experiments.py", title="Experiments"),
         st.Page(PAGES / "settings.py", title="Settings"),
     ]

@@ -37,7 +37,9 @@ def models() -> None:
         text.small("Not saved yet.")
     if test:
         worker().start("connection", lambda session: check_models(config, session))
-    show_job("connection", "Calling the model…")
+    jobs.show_job("connection", "Calling the model…")
+    if (job := worker().job("connection")) and job.result:
+        text.notice(job.result, "pass")
 
 
 def check_models(config: Config, session: Session) -> str:
@@ -93,7 +95,7 @@ def built_in() -> None:
         text.notice(f"{name} is not installed yet.")
         if st.button("Install…"):
             worker().start("install", lambda session: session.prepare_model(Model("local")))
-        show_job("install", "Starting the download…")
+        jobs.show_job("install", "Starting the download…")
 
 
 def isolation() -> None:
@@ -120,17 +122,6 @@ def storage() -> None:
                 st.button("Delete for good", key=f"really-{name}", on_click=delete, args=[name])
     text.heading("Folders")
     text.small(f"Runs, settings and keys: {paths.home()}\nModels: {paths.cache()}")
-
-
-def show_job(key: str, waiting: str) -> None:
-    job = worker().job(key)
-    if job and job.active:
-        st.button("Stop", key=f"stop-{key}", on_click=worker().stop, args=[key])
-        jobs.live(job, waiting, stream=False)
-    elif job and job.result:
-        text.notice(job.result, "pass")
-    elif job:
-        jobs.show_error(key, job)
 
 
 main()

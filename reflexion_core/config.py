@@ -110,6 +110,10 @@ class Config(_ModelFields):
         return self
 
     @property
+    def actor_name(self) -> str:
+        return self.actor_function or self.model_for("actor").name
+
+    @property
     def shows_reflections(self) -> bool:
         return self.retry_sees in ("both", "reflections") and self.memory_size > 0
 

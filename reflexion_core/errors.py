@@ -53,5 +53,12 @@ class BusyError(WorkbenchError):
 class StoppedError(WorkbenchError):
     """The user stopped the work in flight."""
 
+    def __init__(self, message: str = "Stopped.") -> None:
+        super().__init__(message)
+
+
+class BudgetSpentError(StoppedError):
+    """A hard budget allows no further call."""
+
     def __init__(self) -> None:
-        super().__init__("Stopped.")
+        super().__init__("The budget is used up.")

@@ -1,13 +1,13 @@
 """Batches and experiments as values. They hold each run's results, and none of its text."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pydantic import Field
 
 from reflexion_core.config import Config
-from reflexion_core.records import Input, Status, Task, Verdict, total_cost
+from reflexion_core.records import Input, Status, StopReason, Task, Verdict, total_cost
 from reflexion_core.runs import FINISHED, Run
 
 
@@ -37,6 +37,15 @@ class RunResult:
     first_step_id: str | None = None
     oracle_guided: bool = False
     error: str | None = None
+    stop_reason: StopReason | None = None
+    title: str = ""
+    changed_settings: dict[str, object] = field(default_factory=dict)
+    """How it came to differ from its batch's configuration, by being resumed with other flags."""
+
+    @property
+    def label(self) -> str:
+        """A bare number says nothing, so the start of the prompt goes with it."""
+        return f"{self.task_id} {self.title[:50]}" if self.task_id.isdecimal() else self.task_id
 
     @property
     def scored(self) -> bool:
@@ -98,6 +107,10 @@ class Experiment:
     def runs(self) -> list[RunResult]:
         return [run for batch in self.batches for run in batch.runs]
 
+    def named(self, any_id: str) -> list[Batch]:
+        """The batch with this id, or all of them if the id is the experiment's."""
+        return [batch for batch in self.batches if any_id in (batch.id, self.id)]
+
     @property
     def unfinished(self) -> list[RunResult]:
         return [run for run in self.runs if run.status not in FINISHED]
@@ -132,10 +145,8 @@ def trial_results(run: Run) -> list[TrialResult]:
 
 
 def task_key(task: Task) -> str:
-    """What pairs a task across batches. A bare number may be only its place in a file."""
-    if task.id and not task.id.isdecimal():
-        return task.id
-    return "#" + hashlib.sha256(task.text.encode()).hexdigest()[:16]
+    """What pairs a task across batches. Ids cannot: two suites may both have a "q1"."""
+    return hashlib.sha256(task.text.encode()).hexdigest()[:16]
 
 
 def _passed(verdict: Verdict | None) -> bool | None:

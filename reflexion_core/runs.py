@@ -74,6 +74,8 @@ class Run:
     family_id: str | None = None
     """The first run of the forks that this one belongs to, even after that run is deleted."""
     fork_label: str = ""
+    prompts: dict[str, str] = field(default_factory=dict)
+    """The library version of each prompt, such as "short-lesson@1". The store fills it in."""
     recorded: bool = False
     """Shipped with the app, and shown step by step without a model."""
     created_at: str = field(default_factory=now)
@@ -159,6 +161,7 @@ class Run:
             "final": verdict_json(self.final),
             "tokens": self.tokens,
             "cost_usd": self.cost_usd,
+            "prompts": self.prompts,
             "saw_expected": self.config.reveal_expected,
             "trials": [_trial_json(trial) for trial in self.trials],
         }

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from reflexion_core.lab import FailureSet, Tuning
 from reflexion_core.records import Outcome, Step, StopReason, Verdict
 from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
@@ -37,6 +38,10 @@ def moment(stored: str) -> str:
     return f"{datetime.fromisoformat(stored).astimezone():%Y-%m-%d %H:%M}"
 
 
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
 def tally(verdict: Verdict) -> str:
     """'3/5' where the score is a share of rows, the score where it is a fraction, else nothing."""
     if len(verdict.checks) > 1:
@@ -56,9 +61,29 @@ def usage(spender: Run | Step) -> str:
     return " · ".join(parts)
 
 
+def prompts(run: Run) -> str:
+    return ", ".join(f"{kind} {label}" for kind, label in run.prompts.items())
+
+
 def spending(experiment: Experiment) -> str:
     calls, tokens = count(experiment.spent_calls, "call"), count(experiment.spent_tokens, "token")
     return f"{calls} · {tokens} · {money(experiment.cost_usd)}"
+
+
+def parts(found: FailureSet) -> str:
+    tuning, held_out = (len(found.part(held_out=part)) for part in (False, True))
+    looks = count(found.looks, "time")
+    return f"{count(tuning, 'failure')} to tune on and {held_out} held out, looked at {looks}"
+
+
+def candidate(tuning: Tuning, position: int) -> str:
+    found = tuning.candidates[position]
+    origin = "the starting prompt" if found.parent is None else f"from #{found.parent}"
+    state = f"{found.state}. {found.reason}".strip()
+    if found.score is not None:
+        best = ", the best" if position == tuning.best else ""
+        state = f"fixed {found.score:.0%} of {count(tuning.failures, 'failure')}{best}."
+    return f"#{position}, {origin}: {state}"
 
 
 def warnings(step: Step) -> list[str]:

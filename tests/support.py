@@ -47,3 +47,22 @@ def learner(request):
     if LESSON in prompt:
         return "Answer: yes"
     return LESSON if "lesson" in prompt and "Your lessons" not in prompt else "Answer: no"
+
+
+def coachable(request):
+    """A model whose lessons work only if the reflection prompt asks it to be CONCRETE."""
+    prompt = request["messages"][-1]["content"]
+    if "Write an improved reflection prompt" in prompt:
+        return "Here:\n```text\nBe CONCRETE. {task_description} {trajectory} {feedback}\n```"
+    if "CONCRETE" in prompt:
+        return LESSON
+    if LESSON in prompt:
+        return "Answer: yes"
+    return "Answer: no" if 'form "Answer:' in prompt else "I will try harder."
+
+
+def yes_tasks(count, **fields):
+    rows = (
+        {"id": f"t{n}", "prompt": f"Task {n}?", "expected": "yes", **fields} for n in range(count)
+    )
+    return write_lines("tasks.jsonl", *rows)

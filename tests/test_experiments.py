@@ -16,20 +16,13 @@ from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.loop.session import Session
 from reflexion_core.models.caller import Caller
 from tests.model_server import Fault, Hang, prompt_of
-from tests.support import LESSON, learner, ruling, write_lines
+from tests.support import LESSON, learner, ruling, write_lines, yes_tasks
 
 ARMS = ["--arm", "retry", "--arm", "reflexion"]
 
 
-def suite(count, **fields):
-    rows = (
-        {"id": f"t{n}", "prompt": f"Task {n}?", "expected": "yes", **fields} for n in range(count)
-    )
-    return write_lines("tasks.jsonl", *rows)
-
-
 def planned(store, config, count, arms=("retry", "reflexion")):
-    tasks = read_tasks(Path(suite(count)))
+    tasks = read_tasks(Path(yes_tasks(count)))
     chosen = [named_arm(name, config.replace(trials=2), store) for name in arms]
     return planning.create(store, Plan("test", tasks, chosen)).id
 
@@ -41,7 +34,7 @@ def flags(server):
 
 
 def test_an_experiment_keeps_the_contract_and_pays_for_first_attempts_once(cli, server, flags):
-    result = cli("experiment", suite(8), *ARMS, *flags)
+    result = cli("experiment", yes_tasks(8), *ARMS, *flags)
 
     assert result.status == 0
     retry, reflexion = result.json["arms"]
@@ -69,7 +62,7 @@ def test_an_experiment_keeps_the_contract_and_pays_for_first_attempts_once(cli, 
 
 def test_what_each_arm_sees(cli, store, flags):
     names = ["retry", "last-attempt", "feedback", "placebo", "reflexion"]
-    cli("experiment", suite(1), *(word for name in names for word in ("--arm", name)), *flags)
+    cli("experiment", yes_tasks(1), *(word for name in names for word in ("--arm", name)), *flags)
 
     runs = [store.load(run.id) for run in store.search()[::-1]]
     retries = [run.trials[1].step("attempt").calls[0].messages[-1]["content"] for run in runs]
@@ -87,7 +80,7 @@ def test_what_each_arm_sees(cli, store, flags):
 
 
 def test_every_sample_has_its_own_seed(cli, server, flags):
-    result = cli("experiment", suite(2), *ARMS, "--repeats", 3, *flags).json
+    result = cli("experiment", yes_tasks(2), *ARMS, "--repeats", 3, *flags).json
 
     assert len({request["seed"] for request in server.requests}) == len(server.requests) == 24
     assert [result["arms"][1][k] for k in ("tasks", "runs", "solved")] == [2, 6, 6]
@@ -99,7 +92,7 @@ def test_saved_configurations_and_prompt_files_as_arms(cli, server, store, confi
     Path("terse.txt").write_text("Terse lesson: {feedback}", encoding="utf-8")
 
     result = cli(
-        "experiment", suite(1), *ARMS[:2], "--arm", "other actor", "--arm", "terse.txt", *flags
+        "experiment", yes_tasks(1), *ARMS[:2], "--arm", "other actor", "--arm", "terse.txt", *flags
     )
 
     separate, shared = (comparison["summary"] for comparison in result.json["comparisons"])
@@ -128,7 +121,7 @@ def test_an_own_agents_failure_is_trial_one(cli, server, flags):
         {"role": "assistant", "content": "no"},
     ]
 
-    (run,) = cli("run", suite(1, trajectory=chat, feedback="A USER COMPLAINED"), *flags).json[
+    (run,) = cli("run", yes_tasks(1, trajectory=chat, feedback="A USER COMPLAINED"), *flags).json[
         "runs"
     ]
 
@@ -142,7 +135,7 @@ def test_an_own_agents_failure_is_trial_one(cli, server, flags):
 def test_one_tasks_fault_stops_no_other_and_is_not_a_loss(cli, server, flags):
     server.respond = lambda r: Fault(400) if "Task 1?" in prompt_of(r) else learner(r)
 
-    result = cli("experiment", suite(3), *ARMS, *flags)
+    result = cli("experiment", yes_tasks(3), *ARMS, *flags)
 
     assert result.status == 1
     assert [result.json["comparisons"][0][k] for k in ("tasks", "left_out", "lost")] == [2, 1, 0]
@@ -154,7 +147,7 @@ def test_one_tasks_fault_stops_no_other_and_is_not_a_loss(cli, server, flags):
 def test_a_bad_key_stops_the_batch_at_once(cli, server, flags):
     server.respond = lambda request: Fault(401)
 
-    assert cli("experiment", suite(40), *ARMS, "--concurrency", 3, *flags).status == 1
+    assert cli("experiment", yes_tasks(40), *ARMS, "--concurrency", 3, *flags).status == 1
     assert len(server.requests) <= 3
 
 
@@ -191,7 +184,7 @@ def test_two_arms_stepped_at_once_still_make_one_first_attempt(store, server, co
 def test_a_budget_stops_it_and_binds_resume_until_it_is_raised(cli, server, flags, budget):
     priced = [*flags, "--model", "openai/gpt-4o", "--concurrency", 1]
 
-    result = cli("experiment", suite(4), *ARMS, *budget, *priced)
+    result = cli("experiment", yes_tasks(4), *ARMS, *budget, *priced)
 
     assert (result.status, result.json["stop_reason"], len(server.requests)) == (0, "budget", 6)
     assert "budget is used up" in cli("resume").err
@@ -201,7 +194,7 @@ def test_a_budget_stops_it_and_binds_resume_until_it_is_raised(cli, server, flag
 
 
 def test_a_dry_run_spends_and_saves_nothing(cli, server, store, flags):
-    result = cli("experiment", suite(50), *flags, "--model", "openai/gpt-4o", "--dry-run").json
+    result = cli("experiment", yes_tasks(50), *flags, "--model", "openai/gpt-4o", "--dry-run").json
 
     assert result["most_calls"] == 50 * 5
     assert 0.5 < result["cost_usd"] < 2
@@ -216,7 +209,7 @@ def test_the_most_calls_is_reached_when_everything_goes_wrong(cli, server):
         return ruling(False) if len(request["messages"]) > 1 else "unreadable"
 
     server.respond = worst
-    words = ["experiment", suite(1, rubric="Good"), *server.flags, "--trials", 5, "--json"]
+    words = ["experiment", yes_tasks(1, rubric="Good"), *server.flags, "--trials", 5, "--json"]
     words += ["--memory", "consolidate", "--memory-size", 2, "--reflect-after-last"]
 
     assert cli(*words, "--dry-run").json["most_calls"] == cli(*words).json["calls"]
@@ -258,18 +251,20 @@ def test_pause_keeps_the_call_in_flight_and_cancel_ends_it(store, server, config
 
 
 def test_a_significant_regression_fails_a_ci_job_only_on_request(cli, flags):
-    result = cli("experiment", suite(8), "--arm", "reflexion", "--arm", "retry", *flags)
+    result = cli("experiment", yes_tasks(8), "--arm", "reflexion", "--arm", "retry", *flags)
     good, bad = (arm["id"] for arm in result.json["arms"])
 
     assert result.status == cli("compare", bad, good, "--fail-on-regression").status == 0
     assert cli("compare", good, bad, "--fail-on-regression").status == 3
-    few = ["experiment", suite(3), "--arm", "reflexion", "--arm", "retry", *flags]
+    few = ["experiment", yes_tasks(3), "--arm", "reflexion", "--arm", "retry", *flags]
     assert cli(*few, "--fail-on-regression").status == 0
 
 
-def test_tasks_without_ids_pair_by_their_text(cli, flags):
+def test_tasks_pair_by_their_text_whatever_their_ids(cli, flags):
     def batch(*prompts):
-        file = write_lines("t.jsonl", *({"prompt": p, "expected": p} for p in prompts))
+        file = write_lines(
+            "t.jsonl", *({"id": f"q{n}", "prompt": p, "expected": p} for n, p in enumerate(prompts))
+        )
         return cli("run", file, *flags, "--trials", 1).json["batch"]
 
     first, reordered, unrelated = batch("no", "yes"), batch("yes", "no"), batch("a", "b")
@@ -340,13 +335,15 @@ def test_deleting_an_experiment_keeps_forks_made_by_hand(bench, store, server, c
         (["experiment", "tasks.jsonl", "--budget-usd", "1"], "price of openai/test-model"),
         (["experiment", "typo.yaml"], "'repeat' is not a known field"),
         (["experiment", "nameless.yaml"], "has no name"),
+        (["experiment", "misspelt.yaml"], "no arm 'placebbo'"),
         (["experiment", "deep.yaml"], "'trails' is not a known field"),
     ],
 )
 def test_a_bad_experiment_is_refused_whole(cli, store, server, words, message):
-    start = f"tasks: {suite(2)}\n"
+    start = f"tasks: {yes_tasks(2)}\n"
     Path("typo.yaml").write_text(start + "arms: [retry]\nrepeat: 2", encoding="utf-8")
     Path("nameless.yaml").write_text(start + "arms: [{trials: 2}]", encoding="utf-8")
+    Path("misspelt.yaml").write_text(start + "arms: [{name: placebbo}]", encoding="utf-8")
     Path("deep.yaml").write_text(start + "arms: [retry]\nconfig: {trails: 2}", encoding="utf-8")
 
     result = cli(*words, *server.flags)
@@ -369,3 +366,46 @@ def test_the_bundled_suite_and_its_reference_answers(config):
         checks = [evaluate, grade] if task.hidden_tests else [evaluate]
         outcomes = {check(task, task.solution, config, Caller()).outcome for check in checks}
         assert outcomes == {"pass"}, task.id
+
+
+def test_the_report_says_what_makes_it_less_than_it_seems(cli, flags):
+    limited = cli("experiment", yes_tasks(2), *ARMS, "--token-limit", 240, *flags).json
+    assert "In reflexion, a token or cost limit ended 2 runs early" in " ".join(limited["cautions"])
+
+    begun = cli("experiment", yes_tasks(2), *ARMS, "--budget", 1, "--concurrency", 1, *flags).json
+    cli(
+        "resume", begun["arms"][1]["id"], "--budget", 99, "--reveal-expected", "--model", "openai/b"
+    )
+
+    cautions = " ".join(cli("show", begun["id"], "--json").json["cautions"])
+    assert "resumed with other settings: model openai/b, reveal_expected True" in cautions
+    assert "In reflexion, the feedback gave the expected answer away" in cautions
+
+
+def test_a_broken_reflector_does_not_flatter_its_arm(cli, server, flags):
+    def respond(request):
+        if "lesson" in prompt_of(request):
+            return Fault(400)
+        return "yes" if "Task 0?" in prompt_of(request) else "no"
+
+    server.respond = respond
+    experiment = cli("experiment", yes_tasks(4), *ARMS, *flags).json
+
+    report = cli("show", experiment["id"]).out
+    assert report.count("Solved: 1 of 1") == 2
+    assert "On the 1 task with a result under both" in report
+    assert "3 had failed a first attempt, so the rates here may be too high" in report
+
+
+def test_the_ci_gate_does_not_pass_what_it_could_not_check(cli, flags):
+    gated = ["experiment", yes_tasks(8), "--fail-on-regression", *flags]
+
+    assert cli(*gated, *ARMS, "--budget", 9, "--concurrency", 1).status == 1
+    assert cli(*gated, "--arm", "reflexion").status == 2
+
+
+def test_equal_tokens_are_read_off_each_curve(cli, flags):
+    report = cli("show", cli("experiment", yes_tasks(8), *ARMS, *flags).json["id"]).out
+
+    # Reflexion solves none at 120 tokens and all at 360.
+    assert re.findall("Solved at 240 tokens a run: (.*)", report) == ["0", "about 4"]

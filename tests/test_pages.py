@@ -8,7 +8,7 @@ from reflexion_core.formats.bundled import recordings
 from reflexion_core.models import keys
 from tests.model_server import Fault
 from tests.screens import click, open_page, shown, widget
-from tests.support import learner
+from tests.support import coachable, learner, ruling, yes_tasks
 
 TASK = Task(prompt="7 * 8?", expected="56")
 
@@ -221,3 +221,48 @@ def test_an_experiment_in_the_app_stops_at_its_budget_and_retries_errors(store, 
     assert "and feedback alone fixed 0" in shown(at)
     retry, _, reflexion = store.experiments.recent()[0].batches
     assert "p = 0.25" in shown(open_page("experiments", a=retry.id, b=reflexion.id))
+
+
+def test_tuning_in_the_app_shows_its_candidates_and_verdict(cli, store, server, config):
+    store.settings.save_defaults(config)
+    server.respond = coachable
+    batch = cli("run", yes_tasks(14), "--trials", 1, "--json").json["batch"]
+    at = open_page("prompts", tab="Tune")
+    widget(at.multiselect, "Experiments, batches and runs").select(batch).run()
+    click(at, "Collect the failures")
+
+    click(at, "Tune")
+
+    assert "#1, from #0: fixed 100% of 7 failures, the best." in shown(at)
+    assert "The tuned prompt is better on the held-out tasks." in shown(at)
+    assert "saved as tuned@1" in shown(at)
+
+
+def test_the_library_saves_restores_and_sets_the_default(store):
+    at = open_page("prompts", tab="Library")
+    original = widget(at.text_area, "Text").value
+    widget(at.text_area, "Text").set_value("Shorter: {feedback}")
+    click(at, "Save version")
+    assert "short-lesson@2" in shown(at)
+    click(at, "Make it the default")
+    assert store.settings.defaults().reflection_prompt == "Shorter: {feedback}"
+
+    widget(at.selectbox, "Version").select_index(1).run()
+    click(at, "Restore")
+
+    restored = store.library.version("reflection", "short-lesson@3")
+    assert (restored.text, restored.note) == (original, "Restored from short-lesson@1.")
+
+
+def test_marking_judged_attempts_gives_kappa(bench, server, config):
+    server.respond = lambda request: ruling(True)
+    for attempt in ("one", "two"):
+        bench.run(Task(prompt="Q", rubric="Good", attempt=attempt), config)
+    at = open_page("prompts", tab="Check the judge")
+    assert "PASS" not in shown(at)
+
+    click(at, "Right: it should pass")
+    click(at, "Wrong: it should fail")
+
+    assert "default@1 · openai/test-model" in shown(at)
+    assert "Agreed on 1 of 2. Kappa 0.00" in shown(at)

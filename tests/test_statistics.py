@@ -84,6 +84,13 @@ def test_sign_flip_agrees_with_scipys_permutation_test(tasks):
     assert statistics.sign_flip(differences) == pytest.approx(wanted.pvalue, abs=0.01)
 
 
+def test_wilson_agrees_with_scipy_and_takes_a_fraction_of_a_task():
+    wanted = stats.binomtest(7, 20).proportion_ci(method="wilson")
+
+    assert statistics.wilson(7 / 20, 20) == pytest.approx(tuple(wanted))
+    assert statistics.wilson(15 / 16, 8) == pytest.approx((0.598, 0.993), abs=0.001)
+
+
 def test_holm():
     assert statistics.holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
 
@@ -120,7 +127,9 @@ def test_errors_are_left_out_of_both_sides_and_counted():
     assert [result[k] for k in ("tasks", "left_out", "gained", "lost")] == [2, 2, 1, 0]
     assert result["difference"] == 0.5
     assert "leaves out 2 tasks" in result["summary"]
-    assert curves.cautions([base]) == ["Left out: 1 run with no result, 1 of them in error."]
+    assert curves.cautions([base])[0].startswith(
+        "Left out: 1 run with no result, 1 of them in error."
+    )
     assert compare(batch("a", [None]), batch("b", [True])).p_value == 1
 
 

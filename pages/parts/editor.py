@@ -1,11 +1,12 @@
 """The reflection prompt editor. Its one draft follows the user across runs, pages and reloads."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 
 from pages.parts import text
-from pages.parts.services import store
+from pages.parts.services import open_page, store
 from reflexion_core.errors import InputError
 from reflexion_core.loop.reflector import reflection_prompt
 from reflexion_core.prompts.catalogue import KINDS, check_prompt
@@ -51,6 +52,38 @@ def edit(original: str) -> str:
 
 def discard() -> None:
     store().settings.save_draft(_DRAFT, None)
+
+
+def offer_to_edit(template: str, key: str) -> None:
+    """A button that makes this text the draft. The draft it replaces is saved first."""
+    if st.button("Put it in the editor", key=key):
+        _replace_draft(template)
+        open_page("prompts", tab="Replay")
+
+
+def offer_versions(template: str) -> None:
+    """Load a version from the library into the editor, or save the editor's text as one."""
+    versions = {version.label: version.text for version in store().library.versions("reflection")}
+
+    def load() -> None:
+        _replace_draft(versions[st.session_state["load-version"]])
+        st.session_state["load-version"] = None
+
+    with st.popover("Library"):
+        st.selectbox("Load a version", list(versions), None, key="load-version", on_change=load)
+        name, note = st.text_input("Or save this text as"), st.text_input("Note")
+        if st.button("Save version"):
+            with text.shown_errors():
+                saved = store().library.save("reflection", name, template, note)
+                text.notice(f"Saved as {saved.label}.", "pass")
+
+
+def _replace_draft(template: str) -> None:
+    if draft := store().settings.draft(_DRAFT):
+        # A draft that does not yet work as a template cannot be a version.
+        with suppress(InputError):
+            store().library.label("reflection", draft)
+    store().settings.save_draft(_DRAFT, template)
 
 
 def preview(template: str, run: Run) -> None:

@@ -16,7 +16,7 @@ from reflexion_core.experiments.estimate import forecast
 from reflexion_core.experiments.plan import MOST_REPEATS, Plan
 from reflexion_core.formats.tasks import Suite
 from reflexion_core.models import caller
-from reflexion_core.results import Budget
+from reflexion_core.results import Batch, Budget
 
 _TRY_TASKS = 5
 _RECENT = 6
@@ -39,11 +39,12 @@ def _design(suite: Suite | None) -> None:
     defaults = services.store().settings.defaults()
     names = _arm_names(defaults)
     sizes = st.columns(3)
-    trials = sizes[0].number_input("Trials, at most", 1, 1000, 3, **kept("x-trials"))
+    trials = sizes[0].number_input("Trials, at most", 1, 1000, defaults.trials, **kept("x-trials"))
     hint = "Samples of each task, each with its own seed."
     repeats = sizes[1].number_input("Repeats", 1, MOST_REPEATS, help=hint, **kept("x-repeats"))
     limit = _optional(sizes[2], "Only the first tasks", "limit", "All", min_value=1)
-    with st.expander("Budget and speed"):
+    with st.expander("Name, budget and speed"):
+        name = st.text_input("Name", placeholder="The file's name", **kept("x-name")).strip()
         budget, concurrency = _budget()
     with st.expander("Settings: memory, models, prompts"):
         key = f"x-{hash(defaults.model_dump_json())}"
@@ -54,7 +55,7 @@ def _design(suite: Suite | None) -> None:
     with text.shown_errors():
         base = defaults.overridden(changes | {"trials": trials})
         chosen = [_arm(name, base) for name in names]
-        plan = Plan(suite.name, suite.tasks[:limit], chosen, repeats, Budget(**budget))
+        plan = Plan(name or suite.name, suite.tasks[:limit], chosen, repeats, Budget(**budget))
         _offer(plan, base, concurrency)
 
 
@@ -134,7 +135,16 @@ def _earlier() -> None:
     columns = st.columns(3)
     for position, experiment in enumerate(recent[:_RECENT]):
         names = [batch.name for batch in experiment.batches if batch.name != experiment.name]
-        about = " · ".join(filter(None, [", ".join(names), wording.moment(experiment.created_at)]))
+        about = " · ".join(
+            filter(
+                None,
+                [
+                    ", ".join(names),
+                    _model(experiment.batches[0]),
+                    wording.moment(experiment.created_at),
+                ],
+            )
+        )
         with columns[position % 3]:
             opened = text.card(experiment.name, about, "Open", f"open-{experiment.id}")
         if opened:
@@ -144,7 +154,11 @@ def _earlier() -> None:
         services.open_page("experiments", experiment=chosen)
 
     batches = {
-        batch.id: " · ".join(dict.fromkeys([batch.name, e.name, batch.id]))
+        batch.id: " · ".join(
+            dict.fromkeys(
+                [batch.name, e.name, _model(batch), wording.moment(e.created_at), batch.id]
+            )
+        )
         for e in recent
         for batch in e.batches
     }
@@ -153,6 +167,10 @@ def _earlier() -> None:
             first, second = _pick("Baseline", batches), _pick("Against it", batches)
             if first and second and first != second and st.button("Compare"):
                 services.open_page("experiments", a=first, b=second)
+
+
+def _model(batch: Batch) -> str:
+    return caller.label(batch.config.actor_name)
 
 
 def _pick(label: str, names: dict[str, str]) -> str | None:

@@ -86,6 +86,10 @@ def show_two_batches(first_id: str, second_id: str) -> None:
         st.html(text.tag("title", "Two batches", "h1"))
         st.button("All experiments", on_click=st.query_params.clear)
     batches = [services.store().experiments.batch(name) for name in (first_id, second_id)]
+    for batch in batches:
+        owner = services.store().experiments.load(batch.id, with_runs=False)
+        about = [batch.name, owner.name, caller.label(batch.config.actor_name)]
+        text.small(" · ".join(dict.fromkeys([*about, wording.moment(owner.created_at), batch.id])))
     show_results(batches, unfinished=False)
 
 
@@ -104,10 +108,7 @@ def _before_it_exists(experiment_id: str, job: Job | None, working: bool) -> Non
 
 def _header(experiment: Experiment, *, busy: bool) -> None:
     store = services.store()
-    models = {
-        b.config.actor_function or caller.label(b.config.model_for("actor").name)
-        for b in experiment.batches
-    }
+    models = {caller.label(batch.config.actor_name) for batch in experiment.batches}
     tasks = wording.count(len({run.task_id for run in experiment.runs}), "task")
     about = [tasks, *([f"{experiment.repeats} repeats"] if experiment.repeats > 1 else [])]
     about += [", ".join(sorted(models)), wording.moment(experiment.created_at), experiment.id]
@@ -155,7 +156,13 @@ def _what_is_left(experiment: Experiment, job: Job | None) -> None:
             text.notice(f"{wording.count(times, 'run')}: {message}", "error")
 
     cancelled = all(run.status in ("paused", "error") for run in left) and len(left) > len(errored)
-    state = "The budget is used up. " if experiment.out_of_budget else "Cancelled. " * cancelled
+    state = (
+        "The budget is used up. "
+        if experiment.out_of_budget
+        else "Cancelled. "
+        if cancelled
+        else "Paused. "
+    )
     done = len(experiment.runs) - len(left)
     text.notice(
         f"{state}{done:,} of {len(experiment.runs):,} runs are finished.{_outlook(experiment)}"

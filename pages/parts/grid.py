@@ -47,14 +47,14 @@ def show_grid(batches: Sequence[Batch]) -> None:
     body = [
         _row(batches, row, repeated) for row in rows[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
     ]
-    show_table([["<th></th>", *arms], [tag("small", "trial", "th"), *numbers]], body, "grid")
+    _show_table([["<th></th>", *arms], [tag("small", "task, trial", "th"), *numbers]], body, "grid")
 
 
 def show_gains_and_losses(comparison: Comparison) -> None:
     def links(title: str, tasks: list[PairedTask]) -> str:
         # The sample to open is one on which the two arms differ.
         runs = [next(b for a, b in task.pairs if a.solved != b.solved) for task in tasks]
-        named = [_link(run, len(run.trials), run.task_id, "chip") for run in runs[:_NAMED_TASKS]]
+        named = [_link(run, len(run.trials), run.label, "chip") for run in runs[:_NAMED_TASKS]]
         more = " …" if len(runs) > _NAMED_TASKS else ""
         return f"<div>{tag('label', f'{title} {len(runs)}', 'span')}{' '.join(named)}{more}</div>"
 
@@ -62,7 +62,17 @@ def show_gains_and_losses(comparison: Comparison) -> None:
     st.html(title + links("gained", comparison.gained) + links("lost", comparison.lost))
 
 
-def show_table(head: list[list[str]], body: list[list[str]], style: str) -> None:
+def show_overview(names: list[str], columns: list[dict[str, str]]) -> None:
+    """Figures by title, in a column for each name."""
+    titles = dict.fromkeys(title for column in columns for title in column)
+    body = [
+        [tag("small", title, "th"), *(tag("plain", c.get(title, ""), "td") for c in columns)]
+        for title in titles
+    ]
+    _show_table([[tag("plain", name, "th") for name in ("", *names)]], body, "overview")
+
+
+def _show_table(head: list[list[str]], body: list[list[str]], style: str) -> None:
     """Takes cells that are already HTML."""
     rows = ["".join(f"<tr>{''.join(cells)}</tr>" for cells in part) for part in (head, body)]
     st.html(
@@ -73,7 +83,7 @@ def show_table(head: list[list[str]], body: list[list[str]], style: str) -> None
 
 def _row(batches: Sequence[Batch], runs: list[RunResult | None], repeated: bool) -> list[str]:
     first = next(run for run in runs if run)
-    cells = [tag("plain", first.task_id + (f" · {first.sample}" if repeated else ""), "th")]
+    cells = [tag("plain", first.label + (f" · sample {first.sample}" if repeated else ""), "th")]
     for batch, run in zip(batches, runs, strict=True):
         for trial in range(1, batch.trials + 1):
             edge = ' class="rx-arm"' if trial == 1 else ""

@@ -47,6 +47,23 @@ def live(job: Job, waiting: str, *, mono: bool = False, stream: bool = True) -> 
     draw()
 
 
+def is_active(key: str) -> bool:
+    job = worker().job(key)
+    return job is not None and job.active
+
+
+def show_job(key: str, waiting: str) -> bool:
+    """A job's progress with a Stop button, or how it failed. True while it is at work."""
+    job = worker().job(key)
+    if job and job.active:
+        st.button("Stop", key=f"stop-{key}", on_click=worker().stop, args=[key])
+        live(job, waiting, stream=False)
+        return True
+    if job:
+        show_error(key, job)
+    return False
+
+
 def show_error(key: str, job: Job) -> None:
     """A finished job's fault, or its question with the button that answers it."""
     if isinstance(job.error, DownloadNeededError):

@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.parts import charts, grid, text
 from reflexion_core.analysis import curves
-from reflexion_core.analysis.comparison import Comparison, compare_all
+from reflexion_core.analysis.comparison import Comparison, compare_all, reflection_first
 from reflexion_core.results import Batch
 
 
@@ -21,7 +21,7 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
     comparisons = _verdicts(batches, unfinished)
 
     by_trial, by_spend = st.columns(2)
-    lines = {batch.name: curves.curve(batch) for batch in batches}
+    lines = {batch.name: curves.curve(batch) for batch in curves.on_common_tasks(batches)}
     with by_trial:
         text.heading("Solved by trial, with 95% intervals")
         st.plotly_chart(charts.solved_chart(lines, "trial"), config=charts.CONFIG, key="by-trial")
@@ -34,7 +34,7 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
         chart = charts.solved_chart(lines, "cost_usd" if in_dollars else "tokens")
         st.plotly_chart(chart, config=charts.CONFIG, key="by-spend")
 
-    _overview(batches)
+    grid.show_overview([batch.name for batch in batches], curves.overview(batches))
     for comparison in comparisons:
         grid.show_gains_and_losses(comparison)
     grid.show_grid(batches)
@@ -55,9 +55,7 @@ def _verdicts(batches: Sequence[Batch], unfinished: bool) -> list[Comparison]:
         if len(names) > 2:
             hint = "Trying baselines until one looks good makes chance results likelier."
             baseline = st.selectbox("Baseline", names, width=200, help=hint)
-    comparisons = compare_all(batches[names.index(baseline)], batches)
-    # Reflection is the question that was asked; the controls come after it.
-    comparisons.sort(key=lambda comparison: not _reflects(comparison.other))
+    comparisons = reflection_first(compare_all(batches[names.index(baseline)], batches))
     with verdicts:
         if unfinished:
             text.notice(
@@ -66,21 +64,3 @@ def _verdicts(batches: Sequence[Batch], unfinished: bool) -> list[Comparison]:
         for position, comparison in enumerate(comparisons):
             st.html(text.tag("plain" if position else "lead", comparison.summary))
     return comparisons
-
-
-def _reflects(batch: Batch) -> bool:
-    return batch.config.shows_reflections and not batch.config.placebo
-
-
-def _overview(batches: Sequence[Batch]) -> None:
-    rows = curves.overview(batches)
-    titles = dict.fromkeys(title for row in rows for title in row)
-    head = [text.tag("plain", name, "th") for name in ("", *(batch.name for batch in batches))]
-    body = [
-        [
-            text.tag("small", title, "th"),
-            *(text.tag("plain", row.get(title, ""), "td") for row in rows),
-        ]
-        for title in titles
-    ]
-    grid.show_table([head], body, "overview")

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.parts import branches, charts, controls, edits, jobs, services, text
 from pages.parts.start import start_from
 from pages.parts.trial import show_trial
-from pages.parts.tuning import show_tuning
+from pages.parts.trying import show_trying
 from reflexion_core import wording
 from reflexion_core.errors import ConsentError
 from reflexion_core.evaluators import TITLES
@@ -51,7 +51,7 @@ def show_run(run_id: str) -> None:
             show_trial(run, selected, active)
     with st.container():
         branches.show_tree(whole)
-    show_tuning(run, selected)
+    show_trying(run, selected)
     # Keep is at the foot of the page, and the fork that it opens plays at the head.
     text.scroll_to(".rx-title", once_for=run.id)
     if edit := edits.current():
@@ -68,9 +68,10 @@ def _header(run: Run) -> None:
     evaluator = config.evaluator_function or TITLES[run.task.evaluator or "exact"]
     about = [
         evaluator,
-        config.actor_function or caller.label(config.model_for("actor").name),
+        caller.label(config.actor_name),
         f"{len(run.trials)} of {wording.count(config.trials, 'trial')}",
         wording.usage(run),
+        *([run.prompts["reflection"]] if run.prompts and config.shows_reflections else []),
     ]
     about += [run.fork_label] if run.fork_label else []
     st.html(text.tag("title", run.title, "h1") + text.tag("small", " · ".join(about)))
@@ -104,6 +105,7 @@ def _task(run: Run) -> None:
         "Rubric": task.rubric,
         "Expected": task.accepted,
         "Note": run.note,
+        "Prompt versions": wording.prompts(run),
     }
     for name, value in parts.items():
         if value:

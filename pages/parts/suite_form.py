@@ -19,6 +19,7 @@ from reflexion_core.records import MatchMode, Task
 
 _SOURCES = ["Bundled suite", "Upload", "Path", "Type a table"]
 _TYPED_COLUMNS = ("prompt", "expected", "tests", "rubric", "attempt")
+_USUAL_FIELDS = (*_TYPED_COLUMNS, "id", "context", "feedback")
 _PREVIEW_ROWS = 200
 _PREVIEW_CHARS = 300
 _MATCH_MODES: tuple[MatchMode, ...] = ("normalised", "strict", "regex", "f1", "hotpotqa")
@@ -123,9 +124,10 @@ def _columns(table: Table, key: str) -> dict[str, Any]:
     guess, chosen = task_files.guess_columns(table), {}
     unsure = "prompt" not in guess or not guess.keys() & {"expected", "tests", "rubric"}
     with st.expander("Which column is what", expanded=unsure, type="compact"):
-        slots = st.columns(4)
-        for position, field in enumerate(task_files.FIELDS):
-            choices = [None, *table.columns]
+        every = st.toggle("Show every field", **kept(f"{key}-every"))
+        fields = [f for f in task_files.FIELDS if every or f in _USUAL_FIELDS or f in guess]
+        slots, choices = st.columns(4), [None, *table.columns]
+        for position, field in enumerate(fields):
             chosen[field] = slots[position % 4].selectbox(
                 field.replace("_", " ").capitalize(),
                 choices,
@@ -141,7 +143,10 @@ def _evaluator(key: str) -> dict[str, Any]:
     titles: dict[str | None, str] = {None: "As each task says"}
     titles.update(TITLES.items())
     evaluator = left.selectbox(
-        "Evaluator", list(titles), format_func=titles.__getitem__, **kept(f"{key}-evaluator")
+        "Evaluator for all",
+        list(titles),
+        format_func=titles.__getitem__,
+        **kept(f"{key}-evaluator"),
     )
     fields: dict[str, Any] = {"evaluator": evaluator}
     if evaluator == "judge":

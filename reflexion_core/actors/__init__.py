@@ -5,13 +5,16 @@ from reflexion_core.prompts.prompt import Prompt
 from reflexion_core.prompts.template import render
 from reflexion_core.runs import Run
 
+MEMORY_ITEM = "- {reflection}"
+NO_MEMORY = "(none yet)"
+
 
 def visible_memory(run: Run) -> tuple[str, ...]:
     return run.memory if run.config.shows_reflections else ()
 
 
 def bullets(reflections: tuple[str, ...]) -> str:
-    return "\n".join(f"- {reflection}" for reflection in reflections)
+    return "\n".join(MEMORY_ITEM.format(reflection=reflection) for reflection in reflections)
 
 
 def actor_prompt(run: Run) -> Prompt:

@@ -9,7 +9,7 @@ from typing import Any
 from reflexion_core.analysis import statistics
 from reflexion_core.analysis.statistics import ALPHA, Interval
 from reflexion_core.results import Batch, RunResult
-from reflexion_core.wording import count
+from reflexion_core.wording import count, p_value
 
 Pair = tuple[RunResult, RunResult]
 """The baseline's run and the other's, on one sample of one task."""
@@ -20,6 +20,9 @@ _SPOKEN = {
     "feedback": "feedback alone",
     "placebo": "the placebo",
     "reflexion": "reflection",
+    "no reflection": "retrying with no reflection",
+    "the starting prompt": "the starting prompt",
+    "the tuned prompt": "the tuned prompt",
 }
 
 
@@ -97,16 +100,16 @@ def compare(baseline: Batch, other: Batch) -> Comparison:
 
     differences = [task.difference for task in tasks]
     if not tasks:
-        interval, p_value = (-1.0, 1.0), 1.0
+        interval, p = (-1.0, 1.0), 1.0
     elif any(len(task.pairs) > 1 for task in tasks):
         # Repeats of a task are not independent, so the task stays the unit.
-        interval, p_value = statistics.bootstrap(differences), statistics.sign_flip(differences)
+        interval, p = statistics.bootstrap(differences), statistics.sign_flip(differences)
     else:
         gained, lost = differences.count(1), differences.count(-1)
         interval = statistics.tango(gained, lost, len(tasks))
-        p_value = statistics.mcnemar(gained, lost)
+        p = statistics.mcnemar(gained, lost)
     left_out = len(ours.keys() | theirs.keys()) - len(tasks)
-    return Comparison(baseline, other, tuple(tasks), left_out, interval, p_value, p_value)
+    return Comparison(baseline, other, tuple(tasks), left_out, interval, p, p)
 
 
 def compare_all(baseline: Batch, batches: Sequence[Batch]) -> list[Comparison]:
@@ -114,6 +117,13 @@ def compare_all(baseline: Batch, batches: Sequence[Batch]) -> list[Comparison]:
     found = [compare(baseline, batch) for batch in batches if batch is not baseline]
     adjusted = statistics.holm([comparison.p_value for comparison in found])
     return [replace(c, p_value=p, among=len(found)) for c, p in zip(found, adjusted, strict=True)]
+
+
+def reflection_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    """Reflection is the question that was asked; the controls come after it."""
+    return sorted(
+        comparisons, key=lambda c: c.other.config.placebo or not c.other.config.shows_reflections
+    )
 
 
 def share_tasks(first: Batch, second: Batch) -> bool:
@@ -145,13 +155,15 @@ def _summary(comparison: Comparison) -> str:
     if not comparison.tasks:
         return f"No task has a result under both {other} and {base} yet."
     low, high = (_points(end) for end in comparison.interval)
-    p = "p < 0.001" if comparison.p_value < 0.001 else f"p = {comparison.p_value:.2g}"
+    adjusted = f", adjusted for {comparison.among} comparisons" if comparison.among > 1 else ""
     sentences = [
         _counts(comparison, base, other),
         f"The difference is {_points(comparison.difference)} points "
-        f"(95% interval {low} to {high}; {p}).",
+        f"(95% interval {low} to {high}; {p_value(comparison.p_value)}{adjusted}).",
         _verdict(comparison, base, other),
     ]
+    if not comparison.significant and comparison.interval[0] * comparison.interval[1] > 0:
+        sentences.append("The interval is the looser of the two measures; the p value decides.")
     if comparison.left_out:
         sentences.append(f"This leaves out {count(comparison.left_out, 'task')} with no result.")
     return " ".join(sentence[0].upper() + sentence[1:] for sentence in sentences)
@@ -164,7 +176,10 @@ def _counts(comparison: Comparison, base: str, other: str) -> str:
     if all(a.first_step_id and a.first_step_id == b.first_step_id for a, b in pairs):
         failures = [(a, b) for a, b in pairs if not a.solved_at(1)]
         if not failures:
-            return "Every first attempt was right, so there was nothing to fix."
+            return (
+                f"on the {tasks} with a result under both {other} and {base}, "
+                "every first attempt was right, so there was nothing to fix."
+            )
         fixed = [sum(pair[side].solved for pair in failures) for side in (0, 1)]
         broken = [
             sum(p[side].solved_at(1) and not p[side].solved for p in pairs) for side in (0, 1)

@@ -1,14 +1,19 @@
 """One batch's figures. Runs with no result are counted apart and left out of every rate."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
+from reflexion_core.analysis.comparison import task_rows
 from reflexion_core.analysis.statistics import Interval, wilson
 from reflexion_core.records import total_cost
 from reflexion_core.results import Batch
 from reflexion_core.wording import count, money
+
+_HARMLESS = ("api_base", "call_timeout_s")
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ def curve(batch: Batch) -> list[Point]:
         solved = sum(run.solved_at(trial) for run in runs)
         rate, cost_usd = solved / len(runs), total_cost(run.at(trial).cost_usd for run in runs)
         tokens = fmean(run.at(trial).tokens for run in runs)
-        interval = wilson(round(rate * tasks), tasks)
+        interval = wilson(rate, tasks)
         points.append(
             Point(trial, solved, rate, interval, tokens, cost_usd and cost_usd / len(runs))
         )
@@ -64,8 +69,18 @@ def batch_json(batch: Batch) -> dict[str, Any]:
     }
 
 
+def on_common_tasks(batches: Sequence[Batch]) -> list[Batch]:
+    """Only the runs that have a result in every batch, so that rates can be compared."""
+    whole = [row for row in task_rows(batches) if all(run and run.scored for run in row)]
+    return [
+        replace(batch, runs=tuple(run for row in whole if (run := row[position])))
+        for position, batch in enumerate(batches)
+    ]
+
+
 def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
     """Each batch's figures in words, by title."""
+    batches = on_common_tasks(batches)
     curves = [curve(batch) for batch in batches]
     allowance = min((points[-1].tokens for points in curves if points), default=0.0)
     rows = []
@@ -84,11 +99,7 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
             "Cost a run": money(last.cost_usd).removeprefix("cost "),
         }
         if len(batches) > 1:
-            within = [point for point in points if point.tokens <= allowance]
-            reached = (
-                f"{within[-1].solved} (trial {within[-1].trial})" if within else "no trial fits"
-            )
-            row[f"Solved within {allowance:,.0f} tokens a run"] = reached
+            row[f"Solved at {allowance:,.0f} tokens a run"] = _solved_at(points, allowance)
         if (hidden := figures["hidden_tests"])["attempts"]:
             passes, fails = hidden["false_passes"], hidden["false_fails"]
             kinds = f" ({passes} passed, {fails} failed wrongly)" if passes or fails else ""
@@ -101,30 +112,54 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
 
 def cautions(batches: Sequence[Batch]) -> list[str]:
     """What limits the meaning of these batches' figures."""
-    found = []
-    if guided := {run.task_id for batch in batches for run in batch.runs if run.oracle_guided}:
+    runs, found = [run for batch in batches for run in batch.runs], []
+    if guided := {run.task_key for run in runs if run.oracle_guided}:
         found.append(
             f"Oracle-guided: on {count(len(guided), 'task')} the check that stops the loop also "
             "grades it, so any retrying raises the curve. Only the gap between arms says more."
         )
-    first = batches[0].config
-    if len(batches) > 1 and not first.shows_feedback and any(map(_sees_both, batches)):
+    if not batches[0].config.shows_feedback and any(map(_sees_both, batches)):
         found.append(
             "An arm that reflects sees the feedback too. What the lesson itself adds shows only "
             "against the feedback or placebo arm."
         )
     if len({batch.trials for batch in batches}) > 1:
         found.append("These batches had different trial limits; compare them at the same trial.")
-    for batch in batches:
-        if batch.config.reveal_expected:
-            found.append(f"In {batch.name}, the feedback gave the expected answer away.")
-    runs = [run for batch in batches for run in batch.runs]
-    if missing := sum(not run.scored for run in runs):
-        errors = sum(run.status == "error" for run in runs)
-        found.append(
-            f"Left out: {count(missing, 'run')} with no result, {errors} of them in error."
+    found += [
+        f"In {batch.name}, {caution}" for batch in batches for caution in _own_cautions(batch)
+    ]
+    if missing := [run for run in runs if not run.scored]:
+        errors = sum(run.status == "error" for run in missing)
+        left_out = (
+            f"Left out: {count(len(missing), 'run')} with no result, {errors} of them in error."
         )
+        if failed := sum(bool(run.trials) and run.trials[0].passed is False for run in missing):
+            left_out += f" {failed} had failed a first attempt, so the rates here may be too high."
+        found.append(left_out)
     return found
+
+
+def _own_cautions(batch: Batch) -> Iterator[str]:
+    changes = {
+        f"{k} {v!s:.40}"
+        for r in batch.runs
+        for k, v in r.changed_settings.items()
+        if k not in _HARMLESS
+    }
+    if changes:
+        yield f"some runs were resumed with other settings: {', '.join(sorted(changes))}."
+    if batch.config.reveal_expected or "reveal_expected True" in changes:
+        yield "the feedback gave the expected answer away."
+    if stopped := sum(run.stop_reason in ("token_limit", "cost_limit") for run in batch.runs):
+        yield f"a token or cost limit ended {count(stopped, 'run')} early, which count as unsolved."
+
+
+def _solved_at(points: list[Point], tokens: float) -> str:
+    """Read off the curve. Between two trials, that is like giving only some runs the later one."""
+    if tokens < points[0].tokens:
+        return "its first attempts take more"
+    solved = np.interp(tokens, [p.tokens for p in points], [p.solved for p in points])
+    return f"{solved:.0f}" if tokens == points[-1].tokens else f"about {solved:.0f}"
 
 
 def _sees_both(batch: Batch) -> bool:

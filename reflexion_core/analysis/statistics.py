@@ -16,9 +16,12 @@ _RESAMPLES = 9999
 _MOST_TASKS = 100_000
 
 
-def wilson(successes: int, trials: int) -> Interval:
-    low, high = stats.binomtest(successes, trials).proportion_ci(1 - ALPHA, method="wilson")
-    return float(low), float(high)
+def wilson(rate: float, tasks: int) -> Interval:
+    """Written out, since SciPy's takes only a whole count, and repeats give fractions."""
+    pull = _Z**2 / tasks
+    half = _Z * math.sqrt(rate * (1 - rate) / tasks + pull / (4 * tasks))
+    low, high = ((rate + pull / 2 + sign * half) / (1 + pull) for sign in (-1, 1))
+    return max(0.0, min(low, rate)), min(1.0, max(high, rate))
 
 
 def mcnemar(gained: int, lost: int) -> float:

@@ -27,6 +27,10 @@ _FOR_EVERY_ARM = ("model", "api_base", "actor_function", "evaluator_function")
 def experiment(args: Namespace) -> Outcome:
     store = Store()
     plan = _plan(args, store)
+    if args.fail_on_regression and len(plan.arms) < 2:
+        raise InputError(
+            "--fail-on-regression has nothing to compare one arm with; add a baseline."
+        )
     if args.dry_run:
         return dry_run(plan)
     done, status = carry_out(args, store, plan)
@@ -52,8 +56,7 @@ def export(args: Namespace) -> Outcome:
     if (run := store.find(args.id)) and args.format == "csv":
         data = results_csv([("", run)])
     elif args.format == "csv":
-        found = store.experiments.load(args.id)
-        data = batches_csv([b for b in found.batches if args.id in (b.id, found.id)], store)
+        data = batches_csv(store.experiments.load(args.id).named(args.id), store)
     else:
         found = store.experiments.load(args.id, with_runs=False)
         data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
@@ -97,6 +100,8 @@ def _arm(entry: str | dict[str, Any], base: Config, flags: dict[str, Any], store
         name = own.pop("name", None)
         if not isinstance(name, str):
             raise InputError("An arm in the experiment file has no name; give it one.")
+        if not own:
+            return _arm(name, base, flags, store)
         start = arms.built_in(name, base) if name in arms.BUILT_IN else base
         return Arm(name, start.overridden(own))
     if entry.endswith(".txt"):
@@ -113,7 +118,8 @@ def _gate(args: Namespace, comparisons: Sequence[Comparison]) -> int:
     if worse := [c.other.name for c in comparisons if c.is_regression]:
         complain(f"Significantly worse than the baseline: {', '.join(worse)}.")
         return _REGRESSION
-    if any(not c.tasks for c in comparisons):
-        complain("No task has a result on both sides, so nothing was checked; finish the runs.")
+    runs = [run for c in comparisons for batch in (c.baseline, c.other) for run in batch.runs]
+    if not all(run.scored for run in runs):
+        complain("Some runs have no result, so a regression cannot be ruled out; finish them.")
         return 1
     return 0

@@ -14,7 +14,7 @@ from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import small_judge_warning
 from reflexion_core.formats import bundled
 from reflexion_core.formats.tasks import ReadOptions, Suite, read_suite
-from reflexion_core.formats.text import read_text
+from reflexion_core.formats.text import prompt_text, read_bytes
 from reflexion_core.loop.session import Session
 from reflexion_core.records import Task
 from reflexion_core.results import Budget
@@ -46,7 +46,7 @@ def new_config(args: Namespace, store: Store) -> Config:
 
 
 def read_prompt(path: Path) -> str:
-    return read_text(path).rstrip("\n")
+    return prompt_text(path.name, read_bytes(path))
 
 
 def budget(args: Namespace, stored: Budget | None = None) -> Budget:

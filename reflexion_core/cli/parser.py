@@ -1,11 +1,13 @@
 """The command line's grammar. It imports nothing heavy."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from reflexion_core.errors import InputError
 
+_PROMPTS = ("reflection", "actor", "attempt", "retry", "judge", "consolidation")
 _ROLES = ("actor", "reflector", "judge")
 
 
@@ -102,12 +104,62 @@ def build_parser() -> argparse.ArgumentParser:
     export.add_argument("id", metavar="ID")
     export.add_argument("--format", choices=["csv", "yaml"], required=True)
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
+
+    _lab_commands(command)
     return parser
+
+
+def _lab_commands(command: Callable[[str, str, str], argparse.ArgumentParser]) -> None:
+    prompts = command("prompts", "lab:prompts", "list, print or save versions of prompts")
+    prompts.add_argument("name", nargs="?", metavar="NAME[@N]", help="default: list them all")
+    prompts.add_argument("--kind", choices=_PROMPTS, default="reflection")
+    prompts.add_argument("--save", type=Path, metavar="FILE", help="add it as NAME's next version")
+    prompts.add_argument("--note", default="", metavar="TEXT")
+    prompts.add_argument(
+        "--format",
+        choices=["text", "messages", "python"],
+        default="text",
+        help="messages and python bring the retry prompt and memory format along",
+    )
+    prompts.add_argument("--config", metavar="NAME", help="take those from a saved configuration")
+
+    failures = command("failures", "lab:failures", "list failure sets, or add to one")
+    failures.add_argument("name", nargs="?", metavar="NAME")
+    failures.add_argument(
+        "--add", nargs="+", metavar="SOURCE", help="a run, batch or experiment id, or a task file"
+    )
+    failures.add_argument("--every-trial", action="store_true", help="not only first failures")
+
+    replay = command("replay", "lab:replay", "measure reflection prompts on stored failures")
+    replay.add_argument("--prompt", action="append", metavar="NAME|FILE", help="repeatable")
+    replay.add_argument("--baseline", metavar="NAME|FILE", help="default: no reflection")
+    replay.add_argument("--held-out", action="store_true", help="score that part instead")
+    replay.add_argument("--dry-run", action="store_true", help="only say what it could cost")
+
+    tune = command("tune", "lab:tune", "search for a better reflection prompt")
+    tune.add_argument("--budget", type=_positive, required=True, metavar="CALLS")
+    tune.add_argument("--iterations", type=_positive, default=20, metavar="N", help="default: 20")
+    tune.add_argument("--name", default="tuned", help="to save the winner under; default: tuned")
+    tune.add_argument("--proposer-model", metavar="MODEL", help="default: --model")
+    tune.add_argument("--proposer-api-base", metavar="URL")
+
+    for sampling in (replay, tune):
+        sampling.add_argument(
+            "--samples", type=_positive, default=3, metavar="K", help="default: 3"
+        )
+        _task_flags(sampling, ", or a failure set")
+    _reading_flags(failures)
+    for calling in (failures, replay, tune):
+        _model_flags(calling)
 
 
 def _task_flags(parser: argparse.ArgumentParser, or_else: str = "") -> None:
     sources = f"a task file, or the bundled short-tasks or examples{or_else}"
     parser.add_argument("tasks", type=Path, metavar="TASKS", help=sources)
+    _reading_flags(parser)
+
+
+def _reading_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the tasks").add_argument
     add("--column", action="append", metavar="FIELD=NAME", help="such as prompt=Query; repeatable")
     add("--sheet", metavar="NAME")
@@ -161,7 +213,7 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
     add("--actor", dest="actor_function", metavar="MODULE:FUNCTION", help="your own agent")
     add("--test-timeout", dest="test_timeout_s", type=float, metavar="SECONDS")
     add("--allow-unisolated", action="store_true", help="agree to run code without a sandbox")
-    for name in ("reflection", "actor", "attempt", "retry", "judge", "consolidation"):
+    for name in _PROMPTS:
         add(f"--{name}-prompt", type=Path, metavar="FILE")
 
     add = parser.add_argument_group("one role's own settings").add_argument

@@ -123,8 +123,7 @@ def _to_resume(names: Sequence[str], store: Store) -> list[str]:
     run_ids = []
     for name in names:
         if experiment := store.experiments.find(name):
-            batches_named = [b for b in experiment.batches if name in (b.id, experiment.id)]
-            run_ids += [run.run_id for batch in batches_named for run in batch.runs]
+            run_ids += [run.run_id for batch in experiment.named(name) for run in batch.runs]
         else:
             run_ids.append(name)
     return list(dict.fromkeys(run_ids))

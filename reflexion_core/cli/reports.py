@@ -5,7 +5,7 @@ from typing import Any
 
 from reflexion_core import wording
 from reflexion_core.analysis import curves
-from reflexion_core.analysis.comparison import Comparison
+from reflexion_core.analysis.comparison import Comparison, reflection_first
 from reflexion_core.cli.output import say
 from reflexion_core.results import Batch, Experiment
 
@@ -32,7 +32,7 @@ def print_experiment(experiment: Experiment, comparisons: Sequence[Comparison]) 
 
 
 def print_comparisons(batches: Sequence[Batch], comparisons: Sequence[Comparison]) -> None:
-    for comparison in comparisons:
+    for comparison in reflection_first(comparisons):
         say(comparison.summary)
         for title, tasks in (("Gained", comparison.gained), ("Lost", comparison.lost)):
             names = [task.pairs[0][1].task_id for task in tasks]

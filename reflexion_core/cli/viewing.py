@@ -68,6 +68,7 @@ def print_run(run: Run) -> None:
     say(f"Run {run.id} · {run.status} · {wording.usage(run)}")
     if run.parent_id:
         say(f"Forked from {run.parent_id} ({run.fork_label})")
+    say(f"Prompts: {wording.prompts(run)}")
     if run.config.reveal_expected:
         say("The expected answer was shown to the model.")
     say(f"\nTask\n{_indented(run.task.text)}")

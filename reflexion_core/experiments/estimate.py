@@ -1,6 +1,6 @@
 """What a plan can spend and what it can show, said before anything is spent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from reflexion_core import wording
@@ -22,34 +22,43 @@ class Estimate:
     cost_usd: float | None
     """If no task is solved early and replies are of a usual length. None if a price is unknown."""
 
+    @property
+    def sentence(self) -> str:
+        cost = "The cost is unknown." if self.cost_usd is None else "They cost nothing."
+        if self.cost_usd:
+            cost = (
+                f"With replies of {_REPLY_TOKENS} tokens, that many would cost about "
+                f"{wording.money(self.cost_usd)}."
+            )
+        return f"at most {wording.count(self.most_calls, 'model call')}. {cost}"
+
 
 def estimate(plan: Plan) -> Estimate:
-    totals: dict[Model | None, list[int]] = {}
-    for task in plan.tasks:
-        for model, replies_quoted in _calls(task, plan):
-            sent = len(task.text) // _CHARS_PER_TOKEN + _TEMPLATE_TOKENS
-            total = totals.setdefault(model, [0, 0])
-            total[0] += plan.repeats
-            total[1] += plan.repeats * (sent + replies_quoted * _REPLY_TOKENS)
-    costs = (
-        caller.price_usd(model, sent, calls * _REPLY_TOKENS) if model else None
-        for model, (calls, sent) in totals.items()
+    return of_calls(
+        ((task, *call) for task in plan.tasks for call in _calls(task, plan)), plan.repeats
     )
-    return Estimate(sum(calls for calls, _ in totals.values()), total_cost(costs))
+
+
+def of_calls(calls: Iterable[tuple[Task, Model | None, int]], times: int = 1) -> Estimate:
+    """Takes each call's task, its model, and how many earlier replies its prompt quotes."""
+    totals: dict[Model | None, list[int]] = {}
+    for task, model, replies_quoted in calls:
+        sent = len(task.text) // _CHARS_PER_TOKEN + _TEMPLATE_TOKENS
+        total = totals.setdefault(model, [0, 0])
+        total[0] += times
+        total[1] += times * (sent + replies_quoted * _REPLY_TOKENS)
+    costs = (
+        caller.price_usd(model, sent, number * _REPLY_TOKENS) if model else None
+        for model, (number, sent) in totals.items()
+    )
+    return Estimate(sum(number for number, _ in totals.values()), total_cost(costs))
 
 
 def forecast(plan: Plan) -> list[str]:
     """The estimate and the plan's reach, in sentences."""
-    guess, tasks = estimate(plan), len(plan.tasks)
+    tasks = len(plan.tasks)
     runs = wording.count(tasks * plan.repeats * len(plan.arms), "run")
-    cost = "The cost is unknown." if guess.cost_usd is None else "They cost nothing."
-    if guess.cost_usd:
-        cost = (
-            f"With replies of {_REPLY_TOKENS} tokens, that many would cost about "
-            f"{wording.money(guess.cost_usd)}."
-        )
-    calls = wording.count(guess.most_calls, "model call")
-    sentences = [f"{runs} on {wording.count(tasks, 'task')}: at most {calls}. {cost}"]
+    sentences = [f"{runs} on {wording.count(tasks, 'task')}: {estimate(plan).sentence}"]
     if len(plan.arms) > 1:
         sentences.append(_reach(tasks, len(plan.arms) - 1, plan.repeats))
         if all(arm.config.trials == 1 for arm in plan.arms):
@@ -89,7 +98,7 @@ def _calls(task: Task, plan: Plan) -> Iterator[tuple[Model | None, int]]:
         if first not in attempted and task.attempt is None:
             yield actor, 0
         if (first, evaluator_settings(config)) not in judged:
-            yield from _judging(task, config)
+            yield from judging(task, config)
         attempted.add(first)
         judged.add((first, evaluator_settings(config)))
 
@@ -102,12 +111,12 @@ def _calls(task: Task, plan: Plan) -> Iterator[tuple[Model | None, int]]:
                     yield reflector, kept
                     kept = 1
             yield actor, min(kept, config.memory_size) + config.shows_attempt
-            yield from _judging(task, config)
+            yield from judging(task, config)
         if config.reflect_after_last:
             yield reflector, 1
 
 
-def _judging(task: Task, config: Config) -> Iterator[tuple[Model, int]]:
+def judging(task: Task, config: Config) -> Iterator[tuple[Model, int]]:
     if task.evaluator == "judge" and not config.evaluator_function:
         # An unreadable reply is asked for once more.
         yield from ((config.model_for("judge"), quoted) for quoted in (1, 2))

@@ -62,7 +62,9 @@ def experiment_yaml(experiment: Experiment, tasks: list[Task]) -> str:
         "repeats": experiment.repeats,
         "budget": experiment.budget.model_dump(exclude_none=True),
         "arms": [
-            {"name": batch.name} | {k: v for k, v in config.items() if k not in common}
+            # A name alone would be looked up among the saved configurations.
+            {"name": batch.name, "method": config["method"]}
+            | {k: v for k, v in config.items() if k not in common}
             for batch, config in zip(experiment.batches, configs, strict=True)
         ],
         "config": common,

@@ -1,5 +1,6 @@
 """Playing many runs: a few at a time, within a budget, and able to pause."""
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -62,8 +63,7 @@ def play_runs(
 ) -> WorkbenchError | None:
     """A fault that would hit every run, such as a bad key, leaves the rest queued."""
     fatal: list[WorkbenchError] = []
-    total, done, started = sum(map(len, groups)), 0, time.monotonic()
-    reporting = threading.Lock()
+    report, reporting = progress(session, sum(map(len, groups)), "run"), threading.Lock()
 
     def may_go_on() -> bool:
         return not (fatal or session.pause.is_set() or session.cancel.is_set()) and within_budget()
@@ -72,12 +72,9 @@ def play_runs(
         if not may_go_on():
             raise StoppedError
 
-    # Batches do not stream, and one run's waits would drown the progress of all.
-    quiet = replace(session, gate=gate, on_text=None, on_move=lambda move: None)
-    quiet.on_wait = lambda message, fraction: None
+    quiet = replace(session.quiet(), gate=gate)
 
     def play(group: Sequence[str]) -> None:
-        nonlocal done
         for run_id in group:
             if not may_go_on():
                 return
@@ -86,21 +83,31 @@ def play_runs(
                 engine.drive(store, run_id, quiet, when_stopped="interrupted")
             except WorkbenchError as error:
                 fault = error
-                if isinstance(error, StoreError) or (
-                    isinstance(error, ModelError) and error.lasting
-                ):
+                if is_lasting(error):
                     fatal.append(error)
             with reporting:
-                done += 1
-                session.on_wait(_progress(done, total, time.monotonic() - started), done / total)
+                report()
                 on_run(run_id, fault)
 
-    session.on_wait(_progress(0, total, 0), 0)
     for _ in in_threads(play, groups, concurrency, session.cancel):
         pass
     return fatal[0] if fatal else None
 
 
-def _progress(done: int, total: int, elapsed_s: float) -> str:
-    left = f" · about {wording.duration(elapsed_s / done * (total - done))} left" if done else ""
-    return f"{done:,} of {wording.count(total, 'run')}{left}"
+def is_lasting(error: WorkbenchError) -> bool:
+    """Whether the other runs would meet the same fault."""
+    return isinstance(error, StoreError) or (isinstance(error, ModelError) and error.lasting)
+
+
+def progress(session: Session, total: int, noun: str) -> Callable[[], None]:
+    """A function to call as each of `total` things is done, which reports the time left."""
+    started, counter = time.monotonic(), itertools.count(1)
+    whole = wording.count(total, noun)
+
+    def report() -> None:
+        done = next(counter)
+        left = wording.duration((time.monotonic() - started) / done * (total - done))
+        session.on_wait(f"{done:,} of {whole} · about {left} left", done / total)
+
+    session.on_wait(f"0 of {whole}", 0)
+    return report

@@ -9,7 +9,7 @@ from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
 _COLUMNS = (
-    "arm task_id sample status solved first_attempt_solved trials stop_reason tokens cost_usd "
+    "arm model task_id sample status solved first_attempt_solved trials stop_reason tokens cost_usd "
     "error prompt final_answer last_reflection run_id"
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -35,6 +35,7 @@ def _row(arm: str, run: Run) -> list[object]:
     reflections = [trial.reflection for trial in run.trials if trial.reflection]
     return [
         arm,
+        run.config.actor_name,
         run.task.id,
         run.sample,
         run.status,

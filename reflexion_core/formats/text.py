@@ -49,10 +49,19 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """A Unicode file's text. No encoding is assumed, because there is nowhere to say so."""
-    text, notes = decode(str(path), read_bytes(path))
+    return _unicode(str(path), read_bytes(path))
+
+
+def prompt_text(name: str, data: bytes) -> str:
+    """A template from a file, without the line ends that editors add."""
+    return _unicode(name, data).rstrip("\n")
+
+
+def _unicode(name: str, data: bytes) -> str:
+    """No encoding is assumed, because there is nowhere to say so."""
+    text, notes = decode(name, data)
     if notes:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8.")
+        raise InputError(f"{name} is not UTF-8 text; save it as UTF-8.")
     return text
 
 

@@ -73,8 +73,8 @@ def drive(
         return run if run.stop_reason else store.save(settled(run, "paused"))
 
 
-def reconfigure(store: Store, run_id: str, changes: dict[str, Any]) -> Run:
+def reconfigure(store: Store, run_id: str, changes: dict[str, Any]) -> None:
     """Change how a run goes on. Its earlier steps keep their own evidence."""
     with store.claim(run_id) as run:
         changed = replace(run, config=run.config.overridden(changes))
-        return store.save(settled(changed, "paused" if run.stop_reason else run.status))
+        store.save_config(settled(changed, "paused" if run.stop_reason else run.status), run.config)

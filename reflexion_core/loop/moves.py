@@ -31,6 +31,7 @@ def perform(move: Move, run: Run, session: Session) -> Step:
         cancel=session.cancel,
         on_text=session.on_text,
         on_wait=lambda message: session.on_wait(message, None),
+        on_request=session.on_request,
         seed=_seed(run, move),
         timeout_s=run.config.call_timeout_s,
     )
@@ -51,6 +52,7 @@ def given_attempt(task: Task, text: str, trial: int) -> Step:
 def _attempt(run: Run, session: Session, caller: Caller) -> Fields:
     prompt, memory = actor_prompt(run), visible_memory(run)
     if actor := session.own_actor(run.config):
+        session.on_request()
         started = time.monotonic()
         text = functions.act(actor, prompt, memory, len(run.trials) + 1)
         caller.calls.append(_function_call(functions.name_of(actor), prompt, text, started))

@@ -2,7 +2,7 @@
 
 from itertools import cycle, islice
 
-from reflexion_core.actors import bullets
+from reflexion_core.actors import NO_MEMORY, bullets
 from reflexion_core.errors import InputError
 from reflexion_core.prompts.catalogue import default_text
 from reflexion_core.prompts.prompt import Prompt
@@ -35,7 +35,7 @@ def reflection_prompt(run: Run, template: str) -> Prompt:
         "result": verdict.outcome if verdict else "[pass or fail]",
         "score": f"{verdict.score:.2g}" if verdict and verdict.score is not None else "[the score]",
         "trial": str(trial.number if trial else 1),
-        "reflections": bullets(run.memory) or "(none yet)",
+        "reflections": bullets(run.memory) or NO_MEMORY,
     }
     return Prompt(template, variables)
 

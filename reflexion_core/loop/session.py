@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import get_args
 
 from reflexion_core import sandbox
@@ -27,10 +27,16 @@ class Session:
     """Unlike `cancel`, this lets a batch's calls in flight finish."""
     gate: Callable[[], None] = lambda: None
     """Asked before each attempt and reflection; may raise StoppedError."""
+    on_request: Callable[[], None] = lambda: None
+    """Told before every call to a model or to the user's own actor; may raise too."""
     on_move: Callable[[Move], None] = lambda move: None
     on_text: Callable[[str, str], None] | None = None
     on_wait: Callable[[str, float | None], None] = lambda message, fraction: None
     """Told what the work is waiting for and, of a download, how far it is."""
+
+    def quiet(self) -> "Session":
+        """For one of many runs, whose text and waits would drown the progress of all."""
+        return replace(self, on_text=None, on_move=lambda _: None, on_wait=lambda *_: None)
 
     def own_actor(self, config: Config) -> Function | None:
         name = config.actor_function

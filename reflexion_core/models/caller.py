@@ -32,6 +32,8 @@ class Caller:
     on_text: Callable[[str, str], None] | None = None
     """Given the answer and the reasoning so far. Without it, replies are not streamed."""
     on_wait: Callable[[str], None] = lambda message: None
+    on_request: Callable[[], None] = lambda: None
+    """Told before every request, and may forbid it by raising."""
     seed: int | None = None
     timeout_s: float = 600.0
     calls: list[Call] = field(default_factory=list)
@@ -106,6 +108,7 @@ class Caller:
     def _send(self, request: provider.Request, model: Model) -> tuple[provider.Reply, int]:
         tries = 0
         while True:
+            self.on_request()
             started = time.monotonic()
             try:
                 reply = provider.send(request, self.cancel, self._show if self.on_text else None)

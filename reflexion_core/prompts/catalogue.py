@@ -69,7 +69,16 @@ KINDS = {
 
 @cache
 def default_text(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").strip()
+    return (Path(__file__).parent / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+def shipped(kind: str) -> dict[str, str]:
+    """The prompts of this kind that come with the workbench, by name."""
+    if kind != "reflection":
+        return {"default": default_text(kind)}
+    others = sorted(path.stem for path in Path(__file__).with_name("strategies").glob("*.txt"))
+    strategies = {name: default_text(f"strategies/{name}") for name in others}
+    return {"short-lesson": default_text(kind), **strategies}
 
 
 def check_prompt(name: str, template: str) -> None:

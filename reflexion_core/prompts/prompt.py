@@ -8,7 +8,7 @@ from reflexion_core.records import Message
 
 # A later group is cut only when cutting the one before it is not enough.
 _CUT_ORDER = (
-    {"trajectory", "answer", "last_attempt", "feedback", "reflections"},
+    {"trajectory", "answer", "last_attempt", "feedback", "reflections", "examples"},
     {"task"},
     {"attempt", "reference"},
 )

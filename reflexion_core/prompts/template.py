@@ -53,6 +53,13 @@ def render(template: str, variables: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(fill, template)
 
 
+def as_format_string(template: str) -> str:
+    """The same template for Python's str.format."""
+    # No template holds these two private-use characters, which stand in for the real braces.
+    marked = render(template, {name: f"\ue000{name}\ue001" for name in placeholders(template)})
+    return marked.translate(str.maketrans({"{": "{{", "}": "}}", "\ue000": "{", "\ue001": "}"}))
+
+
 def without_empty_paragraphs(template: str, variables: Mapping[str, str]) -> str:
     """Drop each paragraph whose placeholders are all empty, heading and all."""
 

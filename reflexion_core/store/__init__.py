@@ -6,13 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from reflexion_core import paths
+from reflexion_core.config import Config
 from reflexion_core.errors import BusyError, InputError
 from reflexion_core.records import Status
 from reflexion_core.runs import Run
 from reflexion_core.store import rows
 from reflexion_core.store.database import DatabaseFile
 from reflexion_core.store.experiments import Experiments, charge
+from reflexion_core.store.failures import Failures
+from reflexion_core.store.library import Library
 from reflexion_core.store.locks import Locks
+from reflexion_core.store.marks import Marks
 from reflexion_core.store.rows import Summary
 from reflexion_core.store.settings import Settings
 
@@ -27,12 +31,15 @@ class Store:
         self._file = DatabaseFile(self.home / "workbench.db")
         self.locks = Locks(self.home / "locks", self._file)
         self.settings = Settings(self._file)
+        self.library = Library(self._file)
+        self.failures = Failures(self._file)
+        self.marks = Marks(self._file)
         self.experiments = Experiments(self._file, self.locks)
 
     def add(self, run: Run) -> Run:
         with self._file.write() as db:
             rows.insert_run(db, run)
-        return run
+        return self.load(run.id)
 
     def find(self, run_id: str) -> Run | None:
         if not isinstance(run_id, str):
@@ -99,8 +106,17 @@ class Store:
         with self._file.write() as db:
             if run.steps and rows.insert_step(db, run.steps[-1]) and run.batch_id:
                 charge(db, run.batch_id, run.steps[-1])
-            rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(run.config))
+            rows.update_run(db, run.id, rows.progress_row(run))
         return run
+
+    def save_config(self, run: Run, before: Config) -> None:
+        """Save a claimed run's configuration, what changed in it, and the status that follows."""
+        with self._file.write() as db:
+            db.execute(
+                "UPDATE runs SET changed_settings = json_patch(changed_settings, ?) WHERE id = ?",
+                [run.config.json_of_changes(before), run.id],
+            )
+            rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(db, run.config))
 
     def describe(self, run_id: str, *, name: str, note: str) -> None:
         run = replace(self.load(run_id), name=name.strip())

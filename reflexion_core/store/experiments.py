@@ -134,12 +134,13 @@ def _experiment(db: Database, row: dict[str, Any], with_runs: bool) -> Experimen
 def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
     found = db.query(
         """SELECT id AS run_id, task_id, task_key, sample, status, results AS trials, tokens,
-            cost_usd, first_step_id, oracle_guided, error
+            cost_usd, first_step_id, oracle_guided, error, stop_reason, title, changed_settings
         FROM runs WHERE batch_id = ? ORDER BY seq""",
         [batch_id],
     )
     results = []
     for row in found:
         row["trials"] = tuple(TrialResult(*trial) for trial in json.loads(row["trials"]))
+        row["changed_settings"] = json.loads(row["changed_settings"])
         results.append(RunResult(**row))
     return tuple(results)

@@ -10,6 +10,7 @@ from reflexion_core.config import Config
 from reflexion_core.records import Status, Step, Task
 from reflexion_core.results import task_key, trial_results
 from reflexion_core.runs import Run
+from reflexion_core.store import library
 
 _PLAIN_FIELDS = [f.name for f in fields(Run) if f.name not in ("task", "config", "steps")]
 _HISTORY = """
@@ -62,9 +63,9 @@ def progress_row(run: Run) -> dict[str, Any]:
     }
 
 
-def config_row(config: Config) -> dict[str, Any]:
-    model = config.actor_function or config.model_for("actor").name
-    return {"config": config.model_dump_json(), "model": model}
+def config_row(db: Database, config: Config) -> dict[str, Any]:
+    prompts = json.dumps(library.labels(db, config))
+    return {"config": config.model_dump_json(), "model": config.actor_name, "prompts": prompts}
 
 
 def insert_run(db: Database, run: Run) -> None:
@@ -72,7 +73,7 @@ def insert_run(db: Database, run: Run) -> None:
     for step in run.steps:
         insert_step(db, step)
     row = {name: getattr(run, name) for name in _PLAIN_FIELDS}
-    row |= progress_row(run) | config_row(run.config)
+    row |= progress_row(run) | config_row(db, run.config)
     row |= {
         "family_id": run.family_id or run.id,
         "title": run.title,
@@ -114,7 +115,7 @@ def index_text(db: Database, run_id: str) -> None:
 
 def read_run(db: Database, row: dict[str, Any]) -> Run:
     bodies = db.execute(_HISTORY, [row["head_id"]])
-    row["recorded"] = bool(row["recorded"])
+    row |= {"recorded": bool(row["recorded"]), "prompts": json.loads(row["prompts"])}
     return Run(
         task=Task.model_validate_json(row["task"]),
         config=Config.model_validate_json(row["config"]),

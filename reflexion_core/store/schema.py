@@ -77,3 +77,56 @@ def m001_runs_and_steps(db: Database) -> None:
 
         CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
     """)
+
+
+@migrations()
+def m002_prompt_lab(db: Database) -> None:
+    db.executescript("""
+        CREATE TABLE prompts (
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            note TEXT NOT NULL,
+            created_at TEXT NOT NULL,
+            UNIQUE (kind, name, number)
+        ) STRICT;
+        CREATE INDEX prompts_by_text ON prompts (kind, text);
+        ALTER TABLE runs ADD COLUMN prompts TEXT NOT NULL DEFAULT '{}';
+        ALTER TABLE runs ADD COLUMN changed_settings TEXT NOT NULL DEFAULT '{}';
+
+        CREATE TABLE failure_sets (name TEXT PRIMARY KEY, looks INTEGER NOT NULL DEFAULT 0) STRICT;
+        CREATE TABLE failures (
+            set_name TEXT NOT NULL REFERENCES failure_sets (name),
+            id TEXT NOT NULL,
+            held_out INTEGER NOT NULL,
+            body TEXT NOT NULL,
+            UNIQUE (set_name, id)
+        ) STRICT;
+
+        -- A replay column: the settings that its samples were made under.
+        CREATE TABLE replays (key TEXT PRIMARY KEY, prompt TEXT, model TEXT NOT NULL) STRICT;
+        CREATE TABLE samples (
+            replay_key TEXT NOT NULL REFERENCES replays (key),
+            failure_id TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            solved INTEGER,
+            body TEXT NOT NULL,
+            UNIQUE (replay_key, failure_id, number)
+        ) STRICT;
+
+        CREATE TABLE tunings (
+            id TEXT PRIMARY KEY,
+            set_name TEXT NOT NULL,
+            body TEXT NOT NULL
+        ) STRICT;
+
+        CREATE TABLE marks (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+        CREATE TABLE rulings (
+            mark_id TEXT NOT NULL,
+            prompt TEXT NOT NULL,
+            model TEXT NOT NULL,
+            passed INTEGER NOT NULL,
+            UNIQUE (mark_id, prompt, model)
+        ) STRICT;
+    """)

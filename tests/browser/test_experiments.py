@@ -19,7 +19,7 @@ def test_from_a_csv_to_the_verdict_to_one_trial(page, app, server):
     page.locator("input[type=file]").set_input_files("quiz.csv")
     expect(page.get_by_role("alert")).to_be_visible()
     choose(page, "Expected", "Truth value")
-    expect(page.get_by_text("24 runs on 8 tasks: at most 72 model calls.")).to_be_visible()
+    expect(page.get_by_text("24 runs on 8 tasks: at most 104 model calls.")).to_be_visible()
     assert server.requests == []
     button(page, "Try five tasks first").dblclick()
     expect(page.get_by_text("15 of 24 runs are finished")).to_be_visible()

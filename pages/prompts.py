@@ -1,0 +1,29 @@
+"""Prompts: measure a reflection prompt on stored failures, tune it, and keep its versions."""
+
+import streamlit as st
+
+from pages.parts import text
+from pages.parts.lab.judge import show_judge_check
+from pages.parts.lab.library import show_library
+from pages.parts.lab.replay import show_replay
+from pages.parts.lab.tune import show_tune
+
+VIEWS = {
+    "Replay": show_replay,
+    "Tune": show_tune,
+    "Library": show_library,
+    "Check the judge": show_judge_check,
+}
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    st.html(text.tag("title", "Prompts", "h1"), width="content")
+    view = st.segmented_control(
+        "View",
+        list(VIEWS),
+        default="Replay",
+        required=True,
+        label_visibility="collapsed",
+        key="tab",
+        bind="query-params",
+    )
+VIEWS[view]()

@@ -1,0 +1,108 @@
+"""Failure sets, the samples replayed from them, and tunings."""
+
+import json
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+
+from reflexion_core.errors import InputError
+from reflexion_core.lab import Failure, FailureSet, Sample, Samples, Tuning
+from reflexion_core.store.database import DatabaseFile
+
+
+class Failures:
+    def __init__(self, file: DatabaseFile) -> None:
+        self._file = file
+
+    def names(self) -> list[str]:
+        """Newest first."""
+        with self._file.read() as db:
+            return [name for (name,) in db.execute("SELECT name FROM failure_sets ORDER BY -rowid")]
+
+    def load(self, name: str) -> FailureSet:
+        with self._file.read() as db:
+            row = db.execute("SELECT looks FROM failure_sets WHERE name = ?", [name]).fetchone()
+            if row is None:
+                raise InputError(
+                    f"There is no failure set '{name}'; 'reflexion failures' lists them."
+                )
+            return FailureSet(name, _members(db, name), row[0])
+
+    def add(self, name: str, failures: Iterable[Failure]) -> FailureSet:
+        """Add to a set, making it if need be. Half of its tasks are held out, and none moves."""
+        with self._file.write() as db:
+            db.execute("INSERT OR IGNORE INTO failure_sets (name) VALUES (?)", [name])
+            parts = {failure.task_key: failure.held_out for failure in _members(db, name)}
+            new = list(failures)
+            held = sum(parts.values())
+            # In the order of their hashes, which has nothing to do with how hard they are.
+            for key in sorted({failure.task_key for failure in new} - parts.keys()):
+                parts[key] = 2 * held < len(parts)
+                held += parts[key]
+            for failure in new:
+                held_out = parts[failure.task_key]
+                body = failure.model_copy(update={"held_out": held_out}).model_dump_json()
+                values = [name, failure.id, held_out, body]
+                db.execute("INSERT OR IGNORE INTO failures VALUES (?, ?, ?, ?)", values)
+        return self.load(name)
+
+    def delete(self, name: str) -> None:
+        """Its samples stay, since they were paid for and another set may hold the same failures."""
+        with self._file.write() as db:
+            db.execute("DELETE FROM tunings WHERE set_name = ?", [name])
+            db.execute("DELETE FROM failures WHERE set_name = ?", [name])
+            db.execute("DELETE FROM failure_sets WHERE name = ?", [name])
+
+    def count_look(self, name: str) -> None:
+        with self._file.write() as db:
+            db.execute("UPDATE failure_sets SET looks = looks + 1 WHERE name = ?", [name])
+
+    def samples(self, replay_key: str, failures: Iterable[Failure], count: int) -> Samples:
+        with self._file.read() as db:
+            found = db.execute(
+                """SELECT failure_id, number, body FROM samples WHERE replay_key = ? AND number <= ?
+                AND failure_id IN (SELECT value FROM json_each(?))""",
+                [replay_key, count, json.dumps([failure.id for failure in failures])],
+            )
+            return {(id_, number): Sample.model_validate_json(body) for id_, number, body in found}
+
+    def add_replay(self, key: str, prompt: str | None, model: str) -> None:
+        with self._file.write() as db:
+            db.execute("INSERT OR IGNORE INTO replays VALUES (?, ?, ?)", [key, prompt, model])
+
+    def save_sample(self, replay_key: str, failure_id: str, number: int, sample: Sample) -> None:
+        with self._file.write() as db:
+            values = [replay_key, failure_id, number, sample.solved, sample.model_dump_json()]
+            db.execute("INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?)", values)
+
+    def replay_results(self, prompt: str) -> list[tuple[str, str, int, int]]:
+        """Set, model, samples fixed and samples, for each replay of this text on a tuning part."""
+        with self._file.read() as db:
+            return db.execute(
+                """SELECT set_name, model, sum(solved), count(solved) FROM replays
+                JOIN samples ON replay_key = key JOIN failures ON failures.id = failure_id
+                WHERE prompt = ? AND NOT held_out AND solved IS NOT NULL GROUP BY set_name, key""",
+                [prompt],
+            ).fetchall()
+
+    def save_tuning(self, tuning: Tuning) -> None:
+        with self._file.write() as db:
+            row = {
+                "id": tuning.id,
+                "set_name": tuning.failure_set,
+                "body": tuning.model_dump_json(),
+            }
+            db.table("tunings").upsert(row, pk="id")
+
+    def tunings(self, name: str) -> list[Tuning]:
+        """Newest first."""
+        with self._file.read() as db:
+            found = db.execute(
+                "SELECT body FROM tunings WHERE set_name = ? ORDER BY -rowid", [name]
+            )
+            return [Tuning.model_validate_json(body) for (body,) in found]
+
+
+def _members(db: Database, name: str) -> tuple[Failure, ...]:
+    found = db.execute("SELECT body FROM failures WHERE set_name = ? ORDER BY rowid", [name])
+    return tuple(Failure.model_validate_json(body) for (body,) in found)

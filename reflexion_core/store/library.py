@@ -1,0 +1,111 @@
+"""Named prompts. A version is never changed or removed, so a run's names for them stay true."""
+
+import re
+
+from sqlite_utils import Database
+
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.lab import PromptVersion
+from reflexion_core.prompts.catalogue import KINDS, check_prompt, shipped
+from reflexion_core.records import now
+from reflexion_core.store.database import DatabaseFile
+
+UNNAMED = "unnamed"
+"""Where a prompt goes that a run uses before anyone has saved it."""
+
+
+class Library:
+    def __init__(self, file: DatabaseFile) -> None:
+        self._file = file
+
+    def versions(self, kind: str) -> list[PromptVersion]:
+        """Each name's versions, oldest first."""
+        with self._file.read() as db:
+            complete = not _missing(db, kind)
+        if not complete:
+            with self._file.write() as db:
+                _add_shipped(db, kind)
+        with self._file.read() as db:
+            found = db.query("SELECT * FROM prompts WHERE kind = ? ORDER BY rowid", [kind])
+            return [PromptVersion(**row) for row in found]
+
+    def version(self, kind: str, reference: str) -> PromptVersion:
+        """`name@3`, or `name` for its latest."""
+        versions = self.versions(kind)
+        if found := [v for v in versions if reference in (v.name, v.label)]:
+            return found[-1]
+        known = ", ".join({version.name: version.label for version in versions}.values())
+        raise InputError(f"There is no {KINDS[kind].title} '{reference}'; the latest are {known}.")
+
+    def save(self, kind: str, name: str, text: str, note: str = "") -> PromptVersion:
+        """Add a version, unless the name's latest has this very text."""
+        name = self.check_name(name)
+        check_prompt(kind, text)
+        with self._file.write() as db:
+            _add_shipped(db, kind)
+            _add(db, kind, name, text, note.strip())
+        return self.version(kind, name)
+
+    def check_name(self, name: str) -> str:
+        if not re.fullmatch(r"[^@\n]{1,80}", name.strip()):
+            raise InputError("A prompt's name needs 1 to 80 characters and no @; type another.")
+        return name.strip()
+
+    def label(self, kind: str, text: str) -> str:
+        """The version that has this text, which is saved as unnamed if there is none."""
+        check_prompt(kind, text)
+        with self._file.write() as db:
+            return _label(db, kind, text)
+
+    def run_results(self, version: PromptVersion) -> list[tuple[str, int, int]]:
+        """For each model, how many finished runs with this text were solved, and of how many."""
+        with self._file.read() as db:
+            return db.execute(
+                """SELECT model, sum(status = 'solved'), count(*) FROM runs
+                WHERE status IN ('solved', 'unsolved') AND json_extract(prompts, '$.' || :kind) IN (
+                    SELECT name || '@' || number FROM prompts WHERE kind = :kind AND text = :text
+                ) GROUP BY model""",
+                {"kind": version.kind, "text": version.text},
+            ).fetchall()
+
+
+def labels(db: Database, config: Config) -> dict[str, str]:
+    """The version of each of a configuration's prompts."""
+    return {kind: _label(db, kind, getattr(config, f"{kind}_prompt")) for kind in KINDS}
+
+
+def _label(db: Database, kind: str, text: str) -> str:
+    def find() -> str | None:
+        row = db.execute(
+            """SELECT name || '@' || number FROM prompts WHERE kind = ? AND text = ?
+            ORDER BY name = ?, rowid DESC""",
+            [kind, text, UNNAMED],
+        ).fetchone()
+        return row[0] if row else None
+
+    if label := find():
+        return label
+    _add_shipped(db, kind)
+    if not find():
+        _add(db, kind, UNNAMED, text, "")
+    return find() or ""
+
+
+def _missing(db: Database, kind: str) -> dict[str, str]:
+    stored = set(db.execute("SELECT name, text FROM prompts WHERE kind = ?", [kind]))
+    return {name: text for name, text in shipped(kind).items() if (name, text) not in stored}
+
+
+def _add_shipped(db: Database, kind: str) -> None:
+    for name, text in _missing(db, kind).items():
+        _add(db, kind, name, text, "Comes with the workbench.")
+
+
+def _add(db: Database, kind: str, name: str, text: str, note: str) -> None:
+    number, latest = db.execute(
+        "SELECT max(number), text FROM prompts WHERE kind = ? AND name = ?", [kind, name]
+    ).fetchone()
+    if text != latest:
+        values = [kind, name, (number or 0) + 1, text, note, now()]
+        db.execute("INSERT INTO prompts VALUES (?, ?, ?, ?, ?, ?)", values)
