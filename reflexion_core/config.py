@@ -11,12 +11,28 @@ from reflexion_core.prompts.catalogue import KINDS, check_prompt, default_text
 from reflexion_core.prompts.template import placeholders
 from reflexion_core.records import Input
 
-RoleName = Literal["actor", "reflector", "judge"]
+RoleName = Literal["actor", "reflector", "judge", "critic"]
+MethodName = Literal[
+    "reflexion", "self-refine", "critic", "generator-critic", "self-correction", "self-consistency"
+]
+ActorStyle = Literal["direct", "cot", "react"]
 RetrySees = Literal["both", "reflections", "feedback", "attempt", "nothing"]
 MemoryKind = Literal["window", "consolidate"]
 
-ROLES: tuple[RoleName, ...] = ("actor", "reflector", "judge")
-DEFAULT_TEMPERATURE: dict[RoleName, float] = {"actor": 0.7, "reflector": 0.7, "judge": 0.0}
+ROLES: tuple[RoleName, ...] = ("actor", "reflector", "judge", "critic")
+DEFAULT_TEMPERATURE: dict[RoleName, float] = dict.fromkeys(ROLES, 0.7) | {"judge": 0.0}
+_OWN_PROMPTS: dict[MethodName, tuple[str, ...]] = {
+    "reflexion": ("retry", "reflection", "consolidation"),
+    "self-refine": ("feedback", "refine"),
+    "critic": ("check", "critique", "correct"),
+    "generator-critic": ("critic", "rebuttal", "revise"),
+    "self-correction": ("recheck",),
+    "self-consistency": (),
+}
+
+
+def _prompt(name: str) -> str:
+    return Field(default_factory=lambda: default_text(name))
 
 
 def checked_address(address: str | None) -> str | None:
@@ -71,8 +87,9 @@ class Config(_ModelFields):
     actor: Role = Field(default_factory=Role)
     reflector: Role = Field(default_factory=Role)
     judge: Role = Field(default_factory=Role)
+    critic: Role = Field(default_factory=Role)
 
-    method: Literal["reflexion"] = "reflexion"
+    method: MethodName = "reflexion"
     trials: int = Field(default=4, ge=1, le=1000)
     retry_sees: RetrySees = "both"
     memory: MemoryKind = "window"
@@ -80,21 +97,49 @@ class Config(_ModelFields):
     reflect_after_last: bool = False
     reveal_expected: bool = False
     placebo: bool = False
+    stop_when_stuck: bool = False
+    answer_back: bool = True
+    self_tests: int = Field(default=0, ge=0, le=50)
     token_limit: int | None = Field(default=None, ge=1)
     cost_limit_usd: float | None = Field(default=None, gt=0)
     seed: int | None = None
     test_timeout_s: float | None = Field(default=None, gt=0, le=600)
     call_timeout_s: float = Field(default=600.0, gt=0)
 
-    actor_prompt: str = Field(default_factory=lambda: default_text("actor"))
-    attempt_prompt: str = Field(default_factory=lambda: default_text("attempt"))
-    retry_prompt: str = Field(default_factory=lambda: default_text("retry"))
-    reflection_prompt: str = Field(default_factory=lambda: default_text("reflection"))
-    judge_prompt: str = Field(default_factory=lambda: default_text("judge"))
-    consolidation_prompt: str = Field(default_factory=lambda: default_text("consolidation"))
+    actor_style: ActorStyle = "direct"
+    max_actions: int | None = Field(default=None, ge=1, le=1000)
+    max_repeats: int = Field(default=3, ge=1)
+    max_checks: int = Field(default=2, ge=1, le=100)
+    world_map: bool = False
+    tools: tuple[str, ...] | None = None
+    """None is search where there are documents, and otherwise python."""
+    documents_folder: str | None = None
+    wikipedia_url: str = "https://en.wikipedia.org/w/api.php"
+    search_provider: str | None = None
+    search_api_base: str | None = None
+
+    actor_prompt: str = _prompt("actor")
+    attempt_prompt: str = _prompt("attempt")
+    retry_prompt: str = _prompt("retry")
+    reflection_prompt: str = _prompt("reflection")
+    judge_prompt: str = _prompt("judge")
+    consolidation_prompt: str = _prompt("consolidation")
+    act_prompt: str = _prompt("act")
+    tests_prompt: str = _prompt("tests")
+    feedback_prompt: str = _prompt("feedback")
+    refine_prompt: str = _prompt("refine")
+    check_prompt: str = _prompt("check")
+    critique_prompt: str = _prompt("critique")
+    correct_prompt: str = _prompt("correct")
+    critic_prompt: str = _prompt("critic")
+    rebuttal_prompt: str = _prompt("rebuttal")
+    revise_prompt: str = _prompt("revise")
+    recheck_prompt: str = _prompt("recheck")
 
     actor_function: str | None = None
     evaluator_function: str | None = None
+
+    _tool_addresses = field_validator("wikipedia_url", "search_api_base")(checked_address)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -114,8 +159,36 @@ class Config(_ModelFields):
         return self.actor_function or self.model_for("actor").name
 
     @property
+    def is_steered(self) -> bool:
+        """Whether the evaluator's verdict reaches the prompts and the stop rule."""
+        return self.method == "reflexion"
+
+    @property
+    def most_trials(self) -> int:
+        return min(self.trials, 2) if self.method == "self-correction" else self.trials
+
+    @property
+    def reaches(self) -> set[str]:
+        """The addresses, functions and folders that a run would call or read."""
+        named = [self.actor_function, self.evaluator_function, self.documents_folder]
+        named += [self.model_for(role).api_base for role in ROLES]
+        for tool in self.tools or ():
+            outside = {
+                "wikipedia": self.wikipedia_url,
+                "web": self.search_api_base or self.search_provider,
+            }
+            named.append(tool if ":" in tool else outside.get(tool))
+        return set(filter(None, named))
+
+    def prompt_kinds(self, *, acts: bool) -> tuple[str, ...]:
+        """The prompts that a run can use. `acts` is for an attempt of many actions."""
+        extra = ("act",) * acts + ("tests",) * bool(self.self_tests)
+        return ("actor", "attempt", *_OWN_PROMPTS[self.method], "judge", *extra)
+
+    @property
     def shows_reflections(self) -> bool:
-        return self.retry_sees in ("both", "reflections") and self.memory_size > 0
+        sees = self.retry_sees in ("both", "reflections") and self.memory_size > 0
+        return sees and self.is_steered
 
     @property
     def shows_feedback(self) -> bool:
@@ -128,7 +201,8 @@ class Config(_ModelFields):
     def hearing_reflections(self) -> Self:
         """The nearest configuration in which the retry sees reflections."""
         retry_sees = "both" if self.shows_attempt else "reflections"
-        return self.replace(retry_sees=retry_sees, memory_size=self.memory_size or 1)
+        size = self.memory_size or 1
+        return self.replace(method="reflexion", retry_sees=retry_sees, memory_size=size)
 
     def model_for(self, role: RoleName) -> Model:
         own: Role = getattr(self, role)

@@ -50,7 +50,7 @@ class Failure(Record):
 
     @cached_property
     def task_key(self) -> str:
-        return fingerprint(self.task.text)
+        return fingerprint(self.task.text + (self.task.world or ""))
 
     @property
     def trial(self) -> int:

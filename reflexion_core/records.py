@@ -9,15 +9,38 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from reflexion_core.errors import InputError
 
-EvaluatorName = Literal["exact", "tests", "judge"]
+EvaluatorName = Literal["exact", "tests", "judge", "world", "none"]
 MatchMode = Literal["normalised", "strict", "regex", "f1", "hotpotqa"]
 Outcome = Literal["pass", "fail", "unscored"]
-StepKind = Literal["attempt", "verdict", "reflection", "consolidation", "grade"]
-Author = Literal["model", "evaluator", "function", "user", "placebo"]
+StepKind = Literal[
+    "tests",
+    "action",
+    "observation",
+    "attempt",
+    "verdict",
+    "reflection",
+    "consolidation",
+    "check",
+    "critique",
+    "rebuttal",
+    "grade",
+]
+Author = Literal["model", "evaluator", "function", "user", "placebo", "tool", "world", "log"]
 Status = Literal[
     "queued", "running", "paused", "interrupted", "error", "solved", "unsolved", "done"
 ]
-StopReason = Literal["passed", "trial_limit", "token_limit", "cost_limit"]
+StopReason = Literal[
+    "passed",
+    "accepted",
+    "unchanged",
+    "stuck",
+    "trial_limit",
+    "step_limit",
+    "token_limit",
+    "cost_limit",
+    "log_ended",
+]
+Ending = Literal["won", "lost", "step_limit", "repetition"]
 Message = dict[str, str]
 
 
@@ -61,6 +84,10 @@ class Task(Input):
     prompt: str
     id: str | None = None
     context: str | None = None
+    documents: dict[str, str] | None = None
+    """Texts by title, for the search tool."""
+    world: str | None = None
+    """The text world to play, which is the evaluator too."""
     evaluator: EvaluatorName | None = None
     expected: str | list[str] | None = None
     match: MatchMode = "normalised"
@@ -92,6 +119,12 @@ class Task(Input):
     def text(self) -> str:
         """The task as a model reads it."""
         return f"{self.context}\n\n{self.prompt}" if self.context else self.prompt
+
+    @property
+    def context_is_documents(self) -> bool:
+        """The context only lays the documents out, for an actor that cannot search."""
+        laid_out = (f"{title}: {text}" for title, text in (self.documents or {}).items())
+        return self.context == "\n\n".join(laid_out)
 
 
 class Check(Record):
@@ -155,6 +188,28 @@ class Call(Record):
         return (self.prompt_tokens or 0) + (self.reply_tokens or 0)
 
 
+class Action(Record):
+    """What an agent chose to do, as in Search[Paris]. In a world the name is "Do"."""
+
+    thought: str = ""
+    name: str | None = None
+    """None if the reply held no action that could be read."""
+    argument: str = ""
+
+    @property
+    def text(self) -> str:
+        if self.name is None or self.name == "Do":
+            return self.argument
+        return f"{self.name}[{self.argument}]"
+
+
+class WrittenTest(Record):
+    source: str
+    enabled: bool = True
+    fails_reference: bool | None = None
+    """None where the task has no reference solution."""
+
+
 class Step(Record):
     """One saved move. Forks share steps, so a step knows its parent and not its run."""
 
@@ -169,6 +224,14 @@ class Step(Record):
     answer: str | None = None
     trajectory: str | None = None
     """How an attempt came about, where that is more than its text."""
+    ballot: str | None = None
+    """What an attempt votes for. Attempts that agree have the same one."""
+    action: Action | None = None
+    ending: Ending | None = None
+    """How a world's game, or an attempt of many actions, ended without a final answer."""
+    accepts: bool | None = None
+    """A critique's stop signal. None if it could not be read."""
+    tests: tuple[WrittenTest, ...] = ()
     verdict: Verdict | None = None
     calls: tuple[Call, ...] = ()
     memory: tuple[str, ...] = ()

@@ -77,7 +77,7 @@ class Batch:
 
     @property
     def trials(self) -> int:
-        return max([self.config.trials, *(len(run.trials) for run in self.runs)])
+        return max([self.config.most_trials, *(len(run.trials) for run in self.runs)])
 
 
 class Budget(Input):
@@ -130,23 +130,21 @@ class Experiment:
 
 
 def trial_results(run: Run) -> list[TrialResult]:
-    results, tokens, costs = [], 0, []
-    for trial in run.trials:
-        result = None
-        for step in trial.steps:
-            tokens += step.tokens
-            costs.append(step.cost_usd)
-            # A reflection is spent on the trial after it.
-            if step.kind in ("attempt", "verdict"):
-                verdicts = _passed(trial.verdict), _passed(trial.grade)
-                result = TrialResult(*verdicts, tokens, total_cost(costs))
-        results += [result] if result else []
+    results: list[TrialResult] = []
+    tokens, costs = 0, []
+    for step in run.steps:
+        tokens += step.tokens
+        costs.append(step.cost_usd)
+        # A reflection is spent on the trial after it.
+        if step.kind in ("attempt", "verdict") and (trial := run.submitted(step.trial)):
+            verdicts = _passed(trial.verdict), _passed(trial.grade)
+            results[step.trial - 1 :] = [TrialResult(*verdicts, tokens, total_cost(costs))]
     return results
 
 
 def task_key(task: Task) -> str:
     """What pairs a task across batches. Ids cannot: two suites may both have a "q1"."""
-    return hashlib.sha256(task.text.encode()).hexdigest()[:16]
+    return hashlib.sha256((task.text + (task.world or "")).encode()).hexdigest()[:16]
 
 
 def _passed(verdict: Verdict | None) -> bool | None:

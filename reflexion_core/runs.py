@@ -1,7 +1,9 @@
 """A run as a value: its task, configuration and steps, and what follows from them."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Self
 
 from reflexion_core.config import Config
@@ -14,6 +16,7 @@ from reflexion_core.records import (
     StopReason,
     Task,
     Verdict,
+    WrittenTest,
     new_id,
     now,
     total_cost,
@@ -50,6 +53,17 @@ class Trial:
         return step.verdict if (step := self.step("grade")) else None
 
     @property
+    def acting(self) -> tuple[Step, ...]:
+        """The actions and observations that the attempt is made of."""
+        return tuple(takewhile(lambda step: step.kind in ("action", "observation"), self.steps))
+
+    @property
+    def checking(self) -> tuple[Step, ...]:
+        """A critic's use of tools on the attempt."""
+        later = self.steps[len(self.acting) :]
+        return tuple(step for step in later if step.kind in ("check", "observation"))
+
+    @property
     def failed(self) -> bool:
         return self.verdict is not None and self.verdict.outcome == "fail"
 
@@ -78,6 +92,8 @@ class Run:
     """The library version of each prompt, such as "short-lesson@1". The store fills it in."""
     recorded: bool = False
     """Shipped with the app, and shown step by step without a model."""
+    imported: str = ""
+    """Where this run, or the one that it was forked from, was imported from."""
     created_at: str = field(default_factory=now)
 
     @cached_property
@@ -96,14 +112,47 @@ class Run:
         return self.name or self.task.prompt.strip().partition("\n")[0][:100]
 
     @property
+    def acts(self) -> bool:
+        """Whether an attempt is a series of actions. The user's own agent answers in one go."""
+        own = self.config.actor_function
+        return bool(self.task.world) or (self.config.actor_style == "react" and not own)
+
+    @property
+    def task_text(self) -> str:
+        """The task as the actor reads it. One that acts has to search for the documents."""
+        return self.task.prompt if self.acts and self.task.context_is_documents else self.task.text
+
+    @property
+    def writes_tests(self) -> bool:
+        config = self.config
+        is_code = self.task.evaluator == "tests" and not config.evaluator_function
+        return bool(config.self_tests) and is_code
+
+    @property
+    def written_tests(self) -> tuple[WrittenTest, ...] | None:
+        return next((step.tests for step in reversed(self.steps) if step.kind == "tests"), None)
+
+    @property
+    def hidden_tests(self) -> str | None:
+        """Where the model writes its own tests, the task's only grade."""
+        return self.task.hidden_tests or (self.task.tests if self.writes_tests else None)
+
+    def submitted(self, by_trial: int | None = None) -> Trial | None:
+        """The last trial that has an attempt or, in a vote, the first of the majority."""
+        made = [trial for trial in self.trials[:by_trial] if trial.step("attempt")]
+        ballots = [step.ballot for trial in made if (step := trial.step("attempt"))]
+        votes = Counter(filter(None, ballots))
+        if self.config.method == "self-consistency" and votes:
+            return made[ballots.index(votes.most_common(1)[0][0])]
+        return made[-1] if made else None
+
+    @property
     def final(self) -> Verdict | None:
         """The submitted attempt's verdict: the hidden tests' if any, else the evaluator's."""
-        if not self.trials:
-            return None
-        last = self.trials[-1]
         if self.stop_reason:
-            return last.grade or last.verdict
-        return last.verdict if last.verdict and last.verdict.outcome == "unscored" else None
+            return (trial.grade or trial.verdict) if (trial := self.submitted()) else None
+        last = self.trials[-1].verdict if self.trials else None
+        return last if last and last.outcome == "unscored" else None
 
     @property
     def memory(self) -> tuple[str, ...]:
@@ -155,6 +204,7 @@ class Run:
             "parent": self.parent_id,
             "batch": self.batch_id,
             "sample": self.sample,
+            "method": self.config.method,
             "status": self.status,
             "stop_reason": self.stop_reason,
             "error": self.error,
@@ -163,6 +213,9 @@ class Run:
             "cost_usd": self.cost_usd,
             "prompts": self.prompts,
             "saw_expected": self.config.reveal_expected,
+            "imported": self.imported or None,
+            "submitted_trial": trial.number if (trial := self.submitted()) else None,
+            "written_tests": [test.model_dump() for test in self.written_tests or ()],
             "trials": [_trial_json(trial) for trial in self.trials],
         }
 
@@ -172,19 +225,35 @@ def shared_steps(first: Run, second: Run) -> int:
     return sum(a.id == b.id for a, b in zip(first.steps, second.steps, strict=False))
 
 
-def verdict_json(verdict: Verdict | None) -> dict[str, Any] | None:
-    return verdict.model_dump(mode="json") if verdict else None
+def verdict_json(verdict: Verdict | None, step: Step | None = None) -> dict[str, Any] | None:
+    return verdict and verdict.model_dump(mode="json") | (_usage_json(step) if step else {})
 
 
 def _trial_json(trial: Trial) -> dict[str, Any]:
-    attempt, verdict = trial.step("attempt"), trial.step("verdict")
+    attempt, verdict, critique = map(trial.step, ("attempt", "verdict", "critique"))
+    texts: tuple[StepKind, ...] = ("reflection", "consolidation", "rebuttal")
+    attempt_json = attempt and _text_json(attempt)
+    if attempt and attempt_json:
+        actions = [step for step in trial.acting if step.calls]
+        attempt_json |= {
+            "answer": attempt.answer,
+            "ending": attempt.ending,
+            "messages": _text_json(actions[-1] if actions else attempt)["messages"],
+        }
     return {
-        "attempt": attempt and {**_text_json(attempt), "answer": attempt.answer},
-        "verdict": verdict and {**(verdict_json(verdict.verdict) or {}), **_usage_json(verdict)},
-        "reflection": (step := trial.step("reflection")) and _text_json(step),
-        "consolidation": (step := trial.step("consolidation")) and _text_json(step),
+        "actions": [_action_json(step) for step in trial.acting],
+        "attempt": attempt_json,
+        "verdict": verdict and verdict.verdict and verdict_json(verdict.verdict, verdict),
+        **{kind: (step := trial.step(kind)) and _text_json(step) for kind in texts},
+        "checks": [_action_json(step) for step in trial.checking],
+        "critique": critique and {**_text_json(critique), "accepts": critique.accepts},
         "hidden_tests": verdict_json(trial.grade),
     }
+
+
+def _action_json(step: Step) -> dict[str, Any]:
+    action = step.action and step.action.model_dump()
+    return {"kind": step.kind, "text": step.text, "action": action, **_usage_json(step)}
 
 
 def _text_json(step: Step) -> dict[str, Any]:

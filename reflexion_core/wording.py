@@ -10,9 +10,14 @@ from reflexion_core.runs import Run
 MARKS: dict[Outcome, str] = {"pass": "✓", "fail": "✗", "unscored": "?"}
 STOP_REASONS: dict[StopReason, str] = {
     "passed": "the evaluator passed an attempt",
+    "accepted": "the critique found nothing to change",
+    "unchanged": "the answer stayed the same twice",
+    "stuck": "the attempts had stopped changing",
     "trial_limit": "the trial limit was reached",
+    "step_limit": "the last trial ran out of actions",
     "token_limit": "the token limit was reached",
     "cost_limit": "the cost limit was reached",
+    "log_ended": "the imported log ends here",
 }
 
 

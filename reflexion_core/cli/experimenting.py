@@ -1,4 +1,4 @@
-"""`reflexion experiment`, `compare` and `export`."""
+"""`reflexion experiment` and `compare`."""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -8,15 +8,14 @@ from typing import Any
 from reflexion_core.analysis import comparison
 from reflexion_core.analysis.comparison import Comparison
 from reflexion_core.cli import options, reports
-from reflexion_core.cli.output import Outcome, complain, say
+from reflexion_core.cli.output import Outcome, complain
 from reflexion_core.cli.playing import carry_out, dry_run
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.experiments import arms
 from reflexion_core.experiments.arms import Arm
-from reflexion_core.experiments.files import experiment_yaml, read_experiment
+from reflexion_core.experiments.files import read_experiment
 from reflexion_core.experiments.plan import Plan
-from reflexion_core.formats.results_csv import batches_csv, results_csv
 from reflexion_core.store import Store
 
 _REGRESSION = 3
@@ -49,25 +48,6 @@ def compare(args: Namespace) -> Outcome:
     if not args.json:
         reports.print_comparisons([first, second], [result])
     return result.to_json(), _gate(args, [result])
-
-
-def export(args: Namespace) -> Outcome:
-    store = Store()
-    if (run := store.find(args.id)) and args.format == "csv":
-        data = results_csv([("", run)])
-    elif args.format == "csv":
-        data = batches_csv(store.experiments.load(args.id).named(args.id), store)
-    else:
-        found = store.experiments.load(args.id, with_runs=False)
-        data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
-    try:
-        args.output.write_bytes(data)
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {args.output} ({error.strerror}); choose another."
-        ) from None
-    say(f"Wrote {args.output}.")
-    return {"output": str(args.output)}, 0
 
 
 def _plan(args: Namespace, store: Store) -> Plan:

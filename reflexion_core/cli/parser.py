@@ -8,7 +8,7 @@ from typing import NoReturn
 from reflexion_core.errors import InputError
 
 _PROMPTS = ("reflection", "actor", "attempt", "retry", "judge", "consolidation")
-_ROLES = ("actor", "reflector", "judge")
+_ROLES = ("actor", "reflector", "judge", "critic")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -100,10 +100,14 @@ def build_parser() -> argparse.ArgumentParser:
             help="exit with 3 if significantly worse than the baseline",
         )
 
-    export = command("export", "experimenting:export", "write results, or an experiment to rerun")
+    export = command("export", "exporting:export", "write a run, batch, experiment or lesson")
     export.add_argument("id", metavar="ID")
-    export.add_argument("--format", choices=["csv", "yaml"], required=True)
+    export.add_argument("--format", choices=["json", "html", "md", "csv", "yaml"], required=True)
     export.add_argument("--output", type=Path, required=True, metavar="FILE")
+
+    imported = command("import", "importing:import_", "store a log or an export as a batch")
+    imported.add_argument("path", type=Path, metavar="PATH", help="a file, or a folder of results")
+    imported.add_argument("--name", help="default: from the path")
 
     _lab_commands(command)
     return parser

@@ -9,8 +9,8 @@ from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
 _COLUMNS = (
-    "arm model task_id sample status solved first_attempt_solved trials stop_reason tokens cost_usd "
-    "error prompt final_answer last_reflection run_id"
+    "arm model task_id sample status solved first_attempt_solved trials stop_reason tokens "
+    "cost_usd error prompt final_answer last_reflection run_id"
 )
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 

@@ -71,6 +71,7 @@ def _fork(shared: Run, label: str, config: Config) -> Run:
         parent_id=shared.id,
         family_id=shared.family_id or shared.id,
         fork_label=label,
+        imported=shared.imported,
     )
     return settled(fork, "paused")
 

@@ -39,6 +39,8 @@ METHODS: dict[str, Callable[[Run], Move | StopReason]] = {"reflexion": reflexion
 
 def next_move(run: Run) -> Move | StopReason:
     """The method's choice, within the run's limits, and the hidden tests when they are due."""
+    if run.stop_reason == "log_ended":
+        return run.stop_reason
     move = METHODS[run.config.method](run)
     # An attempt that was paid for is always evaluated.
     if isinstance(move, Move) and move.kind != "verdict":

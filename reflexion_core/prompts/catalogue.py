@@ -21,6 +21,12 @@ _FEEDBACK = {"feedback": "What the evaluator said about the attempt"}
 _REFLECTIONS = {"reflections": "The reflections in memory, oldest first"}
 _FORMAT = {"answer_format": "How to lay out the reply for this task's evaluator"}
 _TRIAL = {"trial": "The trial's number, from 1"}
+_ATTEMPT = {"attempt": "The latest attempt"}
+_LAST = {"last_attempt": "The attempt before this one"}
+_HISTORY = {"history": "The earlier attempts and what was said about each, oldest first"}
+_ACTIONS = {"actions": "The actions there are, and how to write one"}
+_EVIDENCE = {"evidence": "The tool calls so far, with what they returned"}
+_SIGNAL = {"reply_format": "The JSON shape of the reply, which holds the stop signal"}
 
 KINDS = {
     "actor": PromptKind("actor's system prompt", _FORMAT),
@@ -63,6 +69,53 @@ KINDS = {
     ),
     "consolidation": PromptKind(
         "consolidation prompt", {**_TASK, **_REFLECTIONS}, required=("reflections",)
+    ),
+    "act": PromptKind(
+        "prompt for the next action",
+        {
+            **_ACTIONS,
+            "map": "The places visited and things seen, if the map is on",
+            "trajectory": "This trial's thoughts, actions and observations so far",
+        },
+        required=("trajectory",),
+    ),
+    "tests": PromptKind(
+        "prompt for writing tests", {**_TASK, "count": "The most tests to write"}, ("task",)
+    ),
+    "feedback": PromptKind(
+        "Self-Refine feedback prompt",
+        {**_TASK, **_HISTORY, **_ATTEMPT, **_SIGNAL},
+        ("attempt", "reply_format"),
+    ),
+    "refine": PromptKind(
+        "Self-Refine rewrite prompt", {**_TASK, **_HISTORY, **_FORMAT}, ("task", "history")
+    ),
+    "check": PromptKind(
+        "CRITIC tool prompt", {**_TASK, **_ATTEMPT, **_ACTIONS, **_EVIDENCE}, ("attempt",)
+    ),
+    "critique": PromptKind(
+        "CRITIC critique prompt",
+        {**_TASK, **_ATTEMPT, **_EVIDENCE, **_SIGNAL},
+        ("attempt", "reply_format"),
+    ),
+    "correct": PromptKind(
+        "CRITIC correction prompt",
+        {**_TASK, **_LAST, "critique": "The critique of that attempt", **_FORMAT},
+        ("task", "critique"),
+    ),
+    "critic": PromptKind(
+        "second agent's prompt",
+        {**_TASK, **_HISTORY, **_ATTEMPT, **_SIGNAL},
+        ("attempt", "reply_format"),
+    ),
+    "rebuttal": PromptKind("prompt for answering the critic", {**_TASK, **_HISTORY}, ("history",)),
+    "revise": PromptKind(
+        "prompt for revising after the discussion",
+        {**_TASK, **_HISTORY, **_FORMAT},
+        ("task", "history"),
+    ),
+    "recheck": PromptKind(
+        "self-correction prompt", {**_TASK, **_LAST, **_FORMAT}, ("task", "last_attempt")
     ),
 }
 

@@ -116,7 +116,7 @@ class Store:
                 "UPDATE runs SET changed_settings = json_patch(changed_settings, ?) WHERE id = ?",
                 [run.config.json_of_changes(before), run.id],
             )
-            rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(db, run.config))
+            rows.update_run(db, run.id, rows.progress_row(run) | rows.config_row(db, run))
 
     def describe(self, run_id: str, *, name: str, note: str) -> None:
         run = replace(self.load(run_id), name=name.strip())

@@ -70,9 +70,9 @@ class Library:
             ).fetchall()
 
 
-def labels(db: Database, config: Config) -> dict[str, str]:
-    """The version of each of a configuration's prompts."""
-    return {kind: _label(db, kind, getattr(config, f"{kind}_prompt")) for kind in KINDS}
+def labels(db: Database, config: Config, kinds: tuple[str, ...]) -> dict[str, str]:
+    """The version of each of these prompts."""
+    return {kind: _label(db, kind, getattr(config, f"{kind}_prompt")) for kind in kinds}
 
 
 def _label(db: Database, kind: str, text: str) -> str:

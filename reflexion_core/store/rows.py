@@ -7,6 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from reflexion_core.config import Config
+from reflexion_core.prompts.catalogue import KINDS, default_text
 from reflexion_core.records import Status, Step, Task
 from reflexion_core.results import task_key, trial_results
 from reflexion_core.runs import Run
@@ -63,9 +64,19 @@ def progress_row(run: Run) -> dict[str, Any]:
     }
 
 
-def config_row(db: Database, config: Config) -> dict[str, Any]:
-    prompts = json.dumps(library.labels(db, config))
-    return {"config": config.model_dump_json(), "model": config.actor_name, "prompts": prompts}
+def config_row(db: Database, run: Run) -> dict[str, Any]:
+    config, used = run.config, run.config.prompt_kinds(acts=run.acts)
+    # A run keeps its own copy of what it uses, and not the other methods' defaults.
+    spare = {
+        f"{kind}_prompt"
+        for kind in KINDS
+        if kind not in used and getattr(config, f"{kind}_prompt") == default_text(kind)
+    }
+    return {
+        "config": config.model_dump_json(exclude=spare),
+        "model": config.actor_name,
+        "prompts": json.dumps(library.labels(db, config, used)),
+    }
 
 
 def insert_run(db: Database, run: Run) -> None:
@@ -73,14 +84,14 @@ def insert_run(db: Database, run: Run) -> None:
     for step in run.steps:
         insert_step(db, step)
     row = {name: getattr(run, name) for name in _PLAIN_FIELDS}
-    row |= progress_row(run) | config_row(db, run.config)
+    row |= progress_row(run) | config_row(db, run)
     row |= {
         "family_id": run.family_id or run.id,
         "title": run.title,
         "task_id": run.task.id,
         "evaluator": "function" if run.config.evaluator_function else run.task.evaluator,
         "task_key": task_key(run.task),
-        "oracle_guided": run.task.oracle or not run.task.hidden_tests,
+        "oracle_guided": _is_oracle_guided(run),
         "prompt": run.task.prompt,
         "task": run.task.model_dump_json(),
     }
@@ -122,3 +133,9 @@ def read_run(db: Database, row: dict[str, Any]) -> Run:
         steps=tuple(Step.model_validate_json(body) for (body,) in bodies),
         **{name: row[name] for name in _PLAIN_FIELDS},
     )
+
+
+def _is_oracle_guided(run: Run) -> bool:
+    """Whether the verdict that stops the run is the one that it is reported by."""
+    by_benchmark = run.task.oracle and not run.writes_tests
+    return run.config.is_steered and (by_benchmark or not run.hidden_tests)

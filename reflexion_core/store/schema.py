@@ -130,3 +130,12 @@ def m002_prompt_lab(db: Database) -> None:
             UNIQUE (mark_id, prompt, model)
         ) STRICT;
     """)
+
+
+@migrations()
+def m003_methods_and_imports(db: Database) -> None:
+    db.executescript("""
+        ALTER TABLE runs ADD COLUMN imported TEXT NOT NULL DEFAULT '';
+        ALTER TABLE runs ADD COLUMN findings TEXT NOT NULL DEFAULT '';
+        CREATE TABLE ratings (step_id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+    """)

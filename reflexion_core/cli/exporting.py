@@ -1,0 +1,28 @@
+"""`reflexion export`."""
+
+from argparse import Namespace
+
+from reflexion_core.cli.output import Outcome, say
+from reflexion_core.errors import InputError
+from reflexion_core.experiments.files import experiment_yaml
+from reflexion_core.formats.results_csv import batches_csv, results_csv
+from reflexion_core.store import Store
+
+
+def export(args: Namespace) -> Outcome:
+    store = Store()
+    if (run := store.find(args.id)) and args.format == "csv":
+        data = results_csv([("", run)])
+    elif args.format == "csv":
+        data = batches_csv(store.experiments.load(args.id).named(args.id), store)
+    else:
+        found = store.experiments.load(args.id, with_runs=False)
+        data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
+    try:
+        args.output.write_bytes(data)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {args.output} ({error.strerror}); choose another."
+        ) from None
+    say(f"Wrote {args.output}.")
+    return {"output": str(args.output)}, 0

@@ -1,0 +1,1 @@
+"""Text worlds that an agent can act in."""
