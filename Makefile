@@ -6,7 +6,7 @@ PYTHON ?= $(shell for p in python3 python python3.14 python3.13 python3.12 pytho
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint pins wheels
+.PHONY: run test lint worlds pins wheels
 
 run: .venv/.app
 	@$(BIN)/reflexion ui $(ARGS)
@@ -32,11 +32,20 @@ lint: .venv/.dev
 	$(PIP) -r requirements-dev.txt
 	@touch $@
 
+# Add the TextWorld and ALFWorld engines.
+worlds: .venv/.worlds
+
+.venv/.worlds: .venv/.app requirements-worlds.txt
+	@echo "Compiling the text world engines, which takes a few minutes."
+	$(PIP) -r requirements-worlds.txt
+	@touch $@
+
 # Rewrite the pins after changing pyproject.toml. ARGS=--upgrade takes newer versions.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins:
 	$(COMPILE) $(ARGS) pyproject.toml -o requirements.txt
 	$(COMPILE) $(ARGS) --group dev -c requirements.txt -o requirements-dev.txt
+	$(COMPILE) $(ARGS) pyproject.toml --extra worlds -c requirements.txt -o requirements-worlds.txt
 
 # Check that every pin has a wheel on Windows and macOS.
 wheels: .venv/.dev

@@ -6,13 +6,13 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from reflexion_core.config import Model
-from reflexion_core.errors import InputError, ModelError, StoppedError
+from reflexion_core.errors import InputError, ModelError, StoppedError, WorkbenchError
 from reflexion_core.models import faults, keys
 from reflexion_core.records import Message
 
@@ -20,6 +20,7 @@ from reflexion_core.records import Message
 _OLLAMA_CONTEXT_TOKENS = 4096
 _SHOW_EVERY_S = 0.05
 _start_lock = threading.Lock()
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,24 @@ class Reply:
     prompt_tokens: int
     reply_tokens: int
     cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class Search:
+    query: str
+    provider: str
+    api_base: str | None
+    key_variable: str | None
+    """To name if the key is refused."""
+    results: int
+    timeout_s: float
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str
+    url: str
+    snippet: str
 
 
 def provider_of(model: Model) -> str:
@@ -103,15 +122,7 @@ def send(
 ) -> Reply:
     """Make one request, streamed if `on_text` wants the content and reasoning so far."""
     provider = provider_of(request.model)
-    # Async, because cancelling a task closes its connection even while the server is silent.
-    work = asyncio.wait_for(_exchange(request, provider, on_text), request.timeout_s)
-    future = asyncio.run_coroutine_threadsafe(work, _event_loop())
-    try:
-        while not concurrent.futures.wait([future], timeout=0.05).done:
-            if cancel.is_set():
-                raise StoppedError
-    finally:
-        future.cancel()
+    future = _finished(_exchange(request, provider, on_text), request.timeout_s, cancel)
     try:
         return future.result()
     except ModelError:
@@ -122,6 +133,45 @@ def send(
         # Not only openai.APIError: some providers raise bare exceptions. The cause is
         # dropped because its text may hold the key.
         raise faults.explain(error, request.model, provider) from None
+
+
+def search(request: Search, cancel: threading.Event) -> list[Hit]:
+    """One web search. Any fault is a WorkbenchError that holds no key."""
+    keys.export()
+    work = _litellm().asearch(
+        query=request.query,
+        search_provider=request.provider,
+        max_results=request.results,
+        api_base=request.api_base,
+        api_key=keys.key_for(request.provider, request.api_base),
+        timeout=request.timeout_s,
+    )
+    future = _finished(work, request.timeout_s, cancel)
+    try:
+        return [Hit(hit.title, hit.url, hit.snippet) for hit in future.result().results]
+    except (TimeoutError, _litellm().Timeout):
+        cause, advice = f"no reply in {request.timeout_s:g} s", "try again in a moment"
+    except Exception as error:
+        # Scrubbed before it is cut, or half a key would get through.
+        cause = " ".join(keys.scrub(str(error)).split()).removeprefix("litellm.")[:200].rstrip(".")
+        advice = "check the provider and its address, then try again"
+        if getattr(error, "status_code", None) in (401, 403) and request.key_variable:
+            advice = f"save a valid key as {request.key_variable} in Settings"
+    raise WorkbenchError(f"Web search by {request.provider} failed ({cause}); {advice}.")
+
+
+def _finished(
+    work: Coroutine[Any, Any, _T], timeout_s: float, cancel: threading.Event
+) -> concurrent.futures.Future[_T]:
+    # Async, because cancelling a task closes its connection even while the server is silent.
+    future = asyncio.run_coroutine_threadsafe(asyncio.wait_for(work, timeout_s), _event_loop())
+    try:
+        while not concurrent.futures.wait([future], timeout=0.05).done:
+            if cancel.is_set():
+                raise StoppedError
+    finally:
+        future.cancel()
+    return future
 
 
 async def _exchange(

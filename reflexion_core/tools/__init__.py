@@ -1,1 +1,73 @@
-"""Tools that an agent can use."""
+"""Tools that an agent can use. docs/tools.md says what each one gives."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+
+from reflexion_core.config import Config
+from reflexion_core.errors import InputError
+from reflexion_core.records import Task
+from reflexion_core.tools import documents, python, web, wikipedia
+from reflexion_core.tools.base import Context, Tool
+from reflexion_core.tools.folders import save_folder
+from reflexion_core.tools.web import SEARCH_PROVIDERS
+
+__all__ = ["NAMES", "SEARCH_PROVIDERS", "Context", "Tool", "chosen", "save_folder", "toolbox"]
+
+NAMES = {
+    "python": "Runs Python in the sandbox.",
+    "search": "Searches the task's documents or a folder, on this computer.",
+    "wikipedia": "Searches Wikipedia. The model's queries leave this computer.",
+    "web": "Searches the web through a provider. The model's queries leave this computer.",
+}
+# These actions end an attempt, or go to a world.
+_RESERVED = ("finish", "do")
+
+
+def chosen(task: Task, config: Config) -> tuple[str, ...]:
+    """The tools that a run asks for. One with a colon is the user's own module:function."""
+    if config.tools is not None:
+        return config.tools
+    return ("search",) if task.documents or config.documents_folder else ("python",)
+
+
+def toolbox(
+    task: Task, config: Config, own: Sequence[Callable[[str], str]] = ()
+) -> dict[str, Tool]:
+    """The run's tools by lower-cased name, or InputError. Nothing is fetched or indexed yet."""
+    names = [name for name in dict.fromkeys(chosen(task, config)) if ":" not in name]
+    tools = [tool for name in names for tool in _built_in(name, task, config, names)]
+    box: dict[str, Tool] = {}
+    for tool in [*tools, *map(_from_function, own)]:
+        key = tool.name.lower()
+        if key in box or key in _RESERVED:
+            raise InputError(f"There is already an action named {tool.name}; rename your function.")
+        box[key] = tool
+    return box
+
+
+def _built_in(name: str, task: Task, config: Config, names: list[str]) -> Sequence[Tool]:
+    match name:
+        case "python":
+            return [python.tool()]
+        case "search":
+            return documents.tools(task.documents or {}, config.documents_folder)
+        case "wikipedia":
+            return wikipedia.tools(config.wikipedia_url, prefix="Wiki" if "search" in names else "")
+        case "web":
+            return [web.tool(config.search_provider, config.search_api_base)]
+    raise InputError(
+        f"There is no tool '{name}'; use {', '.join(NAMES)}, or your own as module:function."
+    )
+
+
+def _from_function(function: Callable[[str], str]) -> Tool:
+    name = getattr(function, "__name__", type(function).__name__)
+    if not re.fullmatch(r"[A-Za-z]\w*", name):
+        raise InputError(
+            f"A model cannot call a tool named {name}; "
+            "define it with def, under a name that starts with a letter."
+        )
+    summary = inspect.cleandoc(function.__doc__ or "").partition("\n")[0]
+    usage = f"{name}[input]: {summary}" if summary else f"{name}[input]"
+    return Tool(name, usage, lambda argument, _: str(function(argument)))

@@ -1,0 +1,129 @@
+"""TextWorld and ALFWorld, each game in a child process of its own.
+
+Their engines are native code with global state, and can print, hang or end the process.
+"""
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from reflexion_core import paths
+from reflexion_core.environments import guard
+from reflexion_core.environments.base import Sight
+from reflexion_core.environments.names import Game
+from reflexion_core.errors import StoppedError, WorkbenchError
+
+START_TIMEOUT_S = 300.0
+ACTION_TIMEOUT_S = 30.0
+_POLL_S = 0.05
+# The child has no use for keys, and a game file is someone else's program.
+_PASSED_ON = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "LANG", "SYSTEMROOT")
+
+
+class EngineWorld:
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        try:
+            # Whatever an engine writes lands here, and goes when the game does.
+            self._folder = tempfile.TemporaryDirectory(
+                prefix="reflexion-world-", ignore_cleanup_errors=True
+            )
+            self._child = _spawn(game, self._folder.name)
+        except OSError as error:
+            raise self._failure(f"it could not start: {error.strerror}") from None
+        threading.Thread(target=self._listen, name="world", daemon=True).start()
+
+    def reset(self, cancel: threading.Event) -> Sight:
+        return self._ask(None, START_TIMEOUT_S, cancel)
+
+    def act(self, action: str, cancel: threading.Event) -> Sight:
+        command = guard.tidy(action)
+        if refusal := guard.refusal(command):
+            return Sight(refusal)
+        return self._ask(command, ACTION_TIMEOUT_S, cancel)
+
+    def close(self) -> None:
+        assert self._child.stdin
+        if sys.platform != "win32" and self._child.poll() is None:
+            # The group holds the compiler too, if a game is being made.
+            with contextlib.suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+        self._child.kill()
+        self._child.wait()
+        with contextlib.suppress(OSError):
+            self._child.stdin.close()
+        self._folder.cleanup()
+
+    def _ask(self, command: str | None, timeout_s: float, cancel: threading.Event) -> Sight:
+        assert self._child.stdin
+        # If the child has died, the end of its output says so below.
+        with contextlib.suppress(OSError):
+            self._child.stdin.write(json.dumps(command).encode("utf-8") + b"\n")
+            self._child.stdin.flush()
+        line = self._receive(timeout_s, cancel)
+        if not line.endswith(b"\n"):
+            raise self._failure("its engine crashed")
+        reply = json.loads(line)
+        if "error" in reply:
+            raise self._failure(reply["error"])
+        return Sight(reply["text"], reply["ending"])
+
+    def _receive(self, timeout_s: float, cancel: threading.Event) -> bytes:
+        deadline = time.monotonic() + timeout_s
+        while not cancel.is_set():
+            if time.monotonic() > deadline:
+                raise self._failure(f"its engine did not answer in {timeout_s:g} s")
+            with contextlib.suppress(queue.Empty):
+                return self._replies.get(timeout=_POLL_S)
+        raise StoppedError
+
+    def _listen(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as lines:
+            for line in lines:
+                self._replies.put(line)
+        self._replies.put(b"")
+
+    def _failure(self, cause: str) -> WorkbenchError:
+        check = "the game's file" if self._game.path else f"that {_games_folder()} is writable"
+        return WorkbenchError(
+            f"The world {self._game.kind}:{self._game.name} failed ({cause}); "
+            f"check {check}, then try again."
+        )
+
+
+def _spawn(game: Game, folder: str) -> subprocess.Popen[bytes]:
+    order = {
+        "kind": game.kind,
+        "name": game.name,
+        "path": str(game.path) if game.path else None,
+        "cache": str(_games_folder()),
+        # The same packages as ours, wherever they were found.
+        "sys_path": [str(Path(entry).resolve()) for entry in sys.path if entry],
+    }
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    environment |= dict.fromkeys(("HOME", "TMPDIR", "ALFWORLD_DATA"), folder)
+    # Replay needs the same text each time, and the engines list things in the order of sets.
+    environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"}
+    return subprocess.Popen(
+        [sys.executable, "-P", str(Path(__file__).parent / "child" / "main.py"), json.dumps(order)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd=folder,
+        env=environment,
+        start_new_session=True,
+    )
+
+
+def _games_folder() -> Path:
+    return paths.cache() / "worlds"
