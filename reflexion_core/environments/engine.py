@@ -104,8 +104,8 @@ class EngineWorld:
 def _spawn(game: Game, folder: str) -> subprocess.Popen[bytes]:
     order = {
         "kind": game.kind,
-        "name": game.name,
-        "path": str(game.path) if game.path else None,
+        "built_in": game.path is None,
+        "path": str(game.path or _plan(game)),
         "cache": str(_games_folder()),
         # The same packages as ours, wherever they were found.
         "sys_path": [str(Path(entry).resolve()) for entry in sys.path if entry],
@@ -115,7 +115,7 @@ def _spawn(game: Game, folder: str) -> subprocess.Popen[bytes]:
     # Replay needs the same text each time, and the engines list things in the order of sets.
     environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "OPENBLAS_NUM_THREADS": "1"}
     return subprocess.Popen(
-        [sys.executable, "-P", str(Path(__file__).parent / "child" / "main.py"), json.dumps(order)],
+        [sys.executable, "-P", str(Path(__file__).with_name("child.py")), json.dumps(order)],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -123,6 +123,11 @@ def _spawn(game: Game, folder: str) -> subprocess.Popen[bytes]:
         env=environment,
         start_new_session=True,
     )
+
+
+def _plan(game: Game) -> Path:
+    suffix = ".json" if game.kind == "textworld" else ".pddl"
+    return paths.app_root() / "data" / "worlds" / f"{game.name}{suffix}"
 
 
 def _games_folder() -> Path:

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from reflexion_core.environments.names import SUFFIXES
+from reflexion_core.environments.names import ALFWORLD_FILE, SUFFIXES
 from reflexion_core.errors import InputError
 from reflexion_core.records import Task
 
@@ -54,7 +54,7 @@ def _household_goal(path: Path) -> str | None:
 
 def _id(path: Path, folder: Path) -> str:
     # ALFWorld gives every game the same file name, in a folder of its own.
-    named = path.parent if path.name == "game.tw-pddl" else path.with_suffix("")
+    named = path.parent if path.name == ALFWORLD_FILE else path.with_suffix("")
     return folder.name if named == folder else named.relative_to(folder).as_posix()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reflexion_core.errors import InputError
 
-BUILT_IN = {"textworld": ("snack", "locked-chest", "cellar"), "alfworld": ("clean-mug",)}
+BUILT_IN = {"textworld": ("snack", "locked-chest", "carrot"), "alfworld": ("clean-mug",)}
 ALFWORLD_FILE = "game.tw-pddl"
 SUFFIXES = {"textworld": ".z8", "alfworld": ".tw-pddl"}
 _EXAMPLES = "textworld:snack, alfworld:clean-mug or python:module:factory"
