@@ -1,5 +1,6 @@
 """The public functions. Each uses the database that the app and the command line use."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reflexion_core.config import Config
@@ -16,7 +17,8 @@ class Workbench:
     """Runs, steps and forks.
 
     `actor(prompt) -> str` and `evaluator(task, attempt)` replace the model actor and the task's
-    evaluator. A fault is raised as WorkbenchError after it is saved on the run.
+    evaluator. Each of `tools` is a `tool(argument) -> str` for ReAct and CRITIC. A fault is
+    raised as WorkbenchError after it is saved on the run.
     """
 
     def __init__(
@@ -24,10 +26,11 @@ class Workbench:
         *,
         actor: Function | None = None,
         evaluator: Function | None = None,
+        tools: Sequence[Function] = (),
         allow_download: bool = False,
     ) -> None:
         self._store = Store()
-        self._session = Session(actor=actor, evaluator=evaluator, allow_download=allow_download)
+        self._session = Session(actor, evaluator, tuple(tools), allow_download)
 
     def start(self, task: Task, config: Config | None = None) -> Run:
         """Save a new run without taking a step. The default is what Settings holds."""
@@ -69,4 +72,7 @@ class Workbench:
 
     def _naming_functions(self, config: Config) -> Config:
         own = {"actor_function": self._session.actor, "evaluator_function": self._session.evaluator}
+        if tools := self._session.tools:
+            names = dict.fromkeys([*(config.tools or ()), *map(name_of, tools)])
+            config = config.replace(tools=tuple(names))
         return config.replace(**{field: name_of(given) for field, given in own.items() if given})

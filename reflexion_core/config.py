@@ -7,28 +7,18 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator, model_validator
 
 from reflexion_core.errors import InputError
+from reflexion_core.methods import METHODS, MethodName
 from reflexion_core.prompts.catalogue import KINDS, check_prompt, default_text
 from reflexion_core.prompts.template import placeholders
 from reflexion_core.records import Input
 
 RoleName = Literal["actor", "reflector", "judge", "critic"]
-MethodName = Literal[
-    "reflexion", "self-refine", "critic", "generator-critic", "self-correction", "self-consistency"
-]
 ActorStyle = Literal["direct", "cot", "react"]
 RetrySees = Literal["both", "reflections", "feedback", "attempt", "nothing"]
 MemoryKind = Literal["window", "consolidate"]
 
 ROLES: tuple[RoleName, ...] = ("actor", "reflector", "judge", "critic")
 DEFAULT_TEMPERATURE: dict[RoleName, float] = dict.fromkeys(ROLES, 0.7) | {"judge": 0.0}
-_OWN_PROMPTS: dict[MethodName, tuple[str, ...]] = {
-    "reflexion": ("retry", "reflection", "consolidation"),
-    "self-refine": ("feedback", "refine"),
-    "critic": ("check", "critique", "correct"),
-    "generator-critic": ("critic", "rebuttal", "revise"),
-    "self-correction": ("recheck",),
-    "self-consistency": (),
-}
 
 
 def _prompt(name: str) -> str:
@@ -146,7 +136,7 @@ class Config(_ModelFields):
         if not self.model.strip():
             raise InputError("The model's name is empty; use local, or a litellm name.")
         for name in KINDS:
-            check_prompt(name, getattr(self, f"{name}_prompt"))
+            check_prompt(name, self.prompt(name))
         if self.shows_reflections and "reflections" not in placeholders(self.retry_prompt):
             raise InputError(
                 "The retry prompt has no {reflections}, so no lesson would reach the actor; "
@@ -162,6 +152,19 @@ class Config(_ModelFields):
     def is_steered(self) -> bool:
         """Whether the evaluator's verdict reaches the prompts and the stop rule."""
         return self.method == "reflexion"
+
+    @property
+    def reflection_kind(self) -> str | None:
+        """The prompt that the method reflects with, if it reflects."""
+        return METHODS[self.method].reflects_with
+
+    @property
+    def reflecting_role(self) -> RoleName:
+        roles: dict[str, RoleName] = {"reflexion": "reflector", "generator-critic": "critic"}
+        return roles.get(self.method, "actor")
+
+    def prompt(self, kind: str) -> str:
+        return str(getattr(self, f"{kind}_prompt"))
 
     @property
     def most_trials(self) -> int:
@@ -183,7 +186,8 @@ class Config(_ModelFields):
     def prompt_kinds(self, *, acts: bool) -> tuple[str, ...]:
         """The prompts that a run can use. `acts` is for an attempt of many actions."""
         extra = ("act",) * acts + ("tests",) * bool(self.self_tests)
-        return ("actor", "attempt", *_OWN_PROMPTS[self.method], "judge", *extra)
+        own = METHODS[self.method].prompts
+        return tuple(dict.fromkeys(["actor", "attempt", *own, "judge", *extra]))
 
     @property
     def shows_reflections(self) -> bool:

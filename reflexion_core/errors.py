@@ -26,6 +26,15 @@ class NoIsolationError(ConsentError):
     """Generated code would run with the user's own rights."""
 
 
+class UnconfirmedError(ConsentError):
+    """An imported run names something to call or read that the user has not agreed to."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+        self.question = f"An imported run would use {' and '.join(names)}, which its file named."
+        super().__init__(f"{self.question} Pass --trust-import to agree, or give your own by flag.")
+
+
 class ModelError(WorkbenchError):
     """A model gave no reply. `lasting` means that other calls to it would fail alike."""
 

@@ -21,7 +21,6 @@ StepKind = Literal[
     "reflection",
     "consolidation",
     "check",
-    "critique",
     "rebuttal",
     "grade",
 ]
@@ -178,6 +177,7 @@ class Call(Record):
     cut_off: bool = False
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
+    context_tokens: int | None = None
     latency_ms: int
     cost_usd: float | None = None
     shortened: str = ""
@@ -230,7 +230,9 @@ class Step(Record):
     ending: Ending | None = None
     """How a world's game, or an attempt of many actions, ended without a final answer."""
     accepts: bool | None = None
-    """A critique's stop signal. None if it could not be read."""
+    """The stop signal of a reflection that is a critique. None if there is none to read."""
+    flags: tuple[str, ...] = ()
+    """What a reader must know before trusting this step."""
     tests: tuple[WrittenTest, ...] = ()
     verdict: Verdict | None = None
     calls: tuple[Call, ...] = ()

@@ -16,7 +16,8 @@ class TrialResult(NamedTuple):
 
     passed: bool | None
     passed_hidden: bool | None
-    tokens: int
+    tokens: int | None
+    """None where a log did not record it."""
     cost_usd: float | None
 
     @property
@@ -32,7 +33,7 @@ class RunResult:
     sample: int
     status: Status
     trials: tuple[TrialResult, ...]
-    tokens: int = 0
+    tokens: int | None = 0
     cost_usd: float | None = 0.0
     first_step_id: str | None = None
     oracle_guided: bool = False
@@ -41,6 +42,19 @@ class RunResult:
     title: str = ""
     changed_settings: dict[str, object] = field(default_factory=dict)
     """How it came to differ from its batch's configuration, by being resumed with other flags."""
+    imported: str = ""
+    prompt_key: str = ""
+    """Like `task_key`, but blind to the context."""
+
+    @property
+    def from_log(self) -> bool:
+        return self.stop_reason == "log_ended"
+
+    @property
+    def known_by_trial(self) -> bool:
+        """False for a log that lacks a verdict, or graded only the code that it ended with."""
+        known = (t.passed is not None and t.passed_hidden is None for t in self.trials)
+        return not self.from_log or all(known)
 
     @property
     def label(self) -> str:
@@ -70,6 +84,16 @@ class Batch:
     name: str
     config: Config
     runs: tuple[RunResult, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What a reader should know about the log that it came from."""
+
+    @property
+    def from_log(self) -> bool:
+        return any(run.from_log for run in self.runs)
+
+    @property
+    def known_by_trial(self) -> bool:
+        return all(run.known_by_trial for run in self.runs)
 
     @property
     def scored(self) -> list[RunResult]:
@@ -116,8 +140,12 @@ class Experiment:
         return [run for run in self.runs if run.status not in FINISHED]
 
     @property
+    def from_log(self) -> bool:
+        return any(batch.from_log for batch in self.batches)
+
+    @property
     def cost_usd(self) -> float | None:
-        return None if self.unpriced_calls else self.spent_usd
+        return None if self.unpriced_calls or self.from_log else self.spent_usd
 
     @property
     def out_of_budget(self) -> bool:
@@ -131,20 +159,26 @@ class Experiment:
 
 def trial_results(run: Run) -> list[TrialResult]:
     results: list[TrialResult] = []
-    tokens, costs = 0, []
+    tokens, costs, logged = 0, [], False
     for step in run.steps:
+        logged = logged or step.author == "log"
         tokens += step.tokens
         costs.append(step.cost_usd)
         # A reflection is spent on the trial after it.
         if step.kind in ("attempt", "verdict") and (trial := run.submitted(step.trial)):
             verdicts = _passed(trial.verdict), _passed(trial.grade)
-            results[step.trial - 1 :] = [TrialResult(*verdicts, tokens, total_cost(costs))]
+            usage = (None, None) if logged else (tokens, total_cost(costs))
+            results[step.trial - 1 :] = [TrialResult(*verdicts, *usage)]
     return results
 
 
 def task_key(task: Task) -> str:
     """What pairs a task across batches. Ids cannot: two suites may both have a "q1"."""
-    return hashlib.sha256((task.text + (task.world or "")).encode()).hexdigest()[:16]
+    return text_key(task.text + (task.world or ""))
+
+
+def text_key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _passed(verdict: Verdict | None) -> bool | None:

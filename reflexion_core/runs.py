@@ -137,9 +137,18 @@ class Run:
         """Where the model writes its own tests, the task's only grade."""
         return self.task.hidden_tests or (self.task.tests if self.writes_tests else None)
 
+    @property
+    def is_scored(self) -> bool:
+        return self.task.evaluator != "none" or bool(self.config.evaluator_function)
+
+    @property
+    def attempted(self) -> list[Trial]:
+        """The trials whose attempt is complete."""
+        return [trial for trial in self.trials if trial.step("attempt")]
+
     def submitted(self, by_trial: int | None = None) -> Trial | None:
         """The last trial that has an attempt or, in a vote, the first of the majority."""
-        made = [trial for trial in self.trials[:by_trial] if trial.step("attempt")]
+        made = self.attempted[:by_trial]
         ballots = [step.ballot for trial in made if (step := trial.step("attempt"))]
         votes = Counter(filter(None, ballots))
         if self.config.method == "self-consistency" and votes:
@@ -226,11 +235,13 @@ def shared_steps(first: Run, second: Run) -> int:
 
 
 def verdict_json(verdict: Verdict | None, step: Step | None = None) -> dict[str, Any] | None:
-    return verdict and verdict.model_dump(mode="json") | (_usage_json(step) if step else {})
+    if verdict is None:
+        return None
+    return verdict.model_dump(mode="json") | (_usage_json(step) if step else {})
 
 
 def _trial_json(trial: Trial) -> dict[str, Any]:
-    attempt, verdict, critique = map(trial.step, ("attempt", "verdict", "critique"))
+    attempt, verdict = trial.step("attempt"), trial.step("verdict")
     texts: tuple[StepKind, ...] = ("reflection", "consolidation", "rebuttal")
     attempt_json = attempt and _text_json(attempt)
     if attempt and attempt_json:
@@ -246,7 +257,6 @@ def _trial_json(trial: Trial) -> dict[str, Any]:
         "verdict": verdict and verdict.verdict and verdict_json(verdict.verdict, verdict),
         **{kind: (step := trial.step(kind)) and _text_json(step) for kind in texts},
         "checks": [_action_json(step) for step in trial.checking],
-        "critique": critique and {**_text_json(critique), "accepts": critique.accepts},
         "hidden_tests": verdict_json(trial.grade),
     }
 
@@ -267,6 +277,8 @@ def _text_json(step: Step) -> dict[str, Any]:
         "model": call and call.model,
         "reasoning": call.reasoning if call else "",
         "cut_off": bool(call and call.cut_off),
+        "accepts": step.accepts,
+        "flags": list(step.flags),
         "shortened": call.shortened if call else "",
         **_usage_json(step),
     }

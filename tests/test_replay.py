@@ -4,7 +4,7 @@ import pytest
 
 from reflexion_core import Task
 from reflexion_core.analysis.agreement import Agreement
-from reflexion_core.analysis.leaks import states_answer
+from reflexion_core.diagnostics.leaks import states_answer
 from reflexion_core.experiments.lab import collecting, judge_check, replay
 from reflexion_core.loop import forks
 from reflexion_core.loop.reflector import before_reflection

@@ -11,6 +11,7 @@ import openpyxl
 import pytest
 import yaml
 
+from reflexion_core import Config
 from reflexion_core.errors import InputError
 from reflexion_core.evaluators.starter import program
 from reflexion_core.formats import text
@@ -311,7 +312,9 @@ def test_prose_answers_suggest_the_judge_until_it_is_chosen():
 def test_prompts_alone_suffice_for_an_evaluator_of_ones_own():
     Path("t.csv").write_text("prompt\nA?\n", encoding="utf-8")
 
-    assert read_suite(Path("t.csv"), own_evaluator=True).tasks == [Task(id="1", prompt="A?")]
+    assert read_suite(Path("t.csv"), config=Config(evaluator_function="a:b")).tasks == [
+        Task(id="1", prompt="A?")
+    ]
 
 
 CALL = {"function": {"name": "add", "arguments": '{"a": 1}'}}

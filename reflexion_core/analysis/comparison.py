@@ -13,6 +13,7 @@ from reflexion_core.wording import count, p_value
 
 Pair = tuple[RunResult, RunResult]
 """The baseline's run and the other's, on one sample of one task."""
+_Samples = dict[tuple[str, int], dict[int, RunResult]]
 
 _SPOKEN = {
     "retry": "plain retry",
@@ -91,7 +92,7 @@ class Comparison:
 
 
 def compare(baseline: Batch, other: Batch) -> Comparison:
-    ours, theirs = _by_task(baseline), _by_task(other)
+    ours, theirs = _by_task([baseline, other])
     tasks = []
     for key, samples in ours.items():
         pairs = [(run, theirs.get(key, {}).get(sample)) for sample, run in samples.items()]
@@ -127,26 +128,34 @@ def reflection_first(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 
 def share_tasks(first: Batch, second: Batch) -> bool:
-    return not _by_task(first).keys().isdisjoint(_by_task(second))
+    ours, theirs = _by_task([first, second])
+    return not ours.keys().isdisjoint(theirs)
 
 
 def task_rows(batches: Sequence[Batch]) -> list[list[RunResult | None]]:
     """For each sample of each task, its run in every batch."""
     rows: dict[object, list[RunResult | None]] = {}
-    for position, batch in enumerate(batches):
-        for key, samples in _by_task(batch).items():
+    for position, tasks in enumerate(_by_task(batches)):
+        for key, samples in tasks.items():
             for sample, run in samples.items():
                 rows.setdefault((key, sample), [None] * len(batches))[position] = run
     return list(rows.values())
 
 
-def _by_task(batch: Batch) -> dict[tuple[str, int], dict[int, RunResult]]:
-    tasks: dict[tuple[str, int], dict[int, RunResult]] = {}
+def _by_task(batches: Sequence[Batch]) -> list[_Samples]:
+    # Logs give one question with its supporting paragraphs, or with none.
+    by_prompt = any(batch.from_log for batch in batches)
+    return [_samples(batch, by_prompt) for batch in batches]
+
+
+def _samples(batch: Batch, by_prompt: bool) -> _Samples:
+    tasks: _Samples = {}
     seen: Counter[tuple[str, int]] = Counter()
     for run in batch.runs:
+        key = run.prompt_key if by_prompt else run.task_key
         # A suite may hold the same text twice; those pair in order.
-        seen[run.task_key, run.sample] += 1
-        tasks.setdefault((run.task_key, seen[run.task_key, run.sample]), {})[run.sample] = run
+        seen[key, run.sample] += 1
+        tasks.setdefault((key, seen[key, run.sample]), {})[run.sample] = run
     return tasks
 
 
@@ -173,7 +182,8 @@ def _counts(comparison: Comparison, base: str, other: str) -> str:
     pairs = [pair for task in comparison.tasks for pair in task.pairs]
     tasks = count(len(comparison.tasks), "task")
     repeated = len(pairs) > len(comparison.tasks)
-    if all(a.first_step_id and a.first_step_id == b.first_step_id for a, b in pairs):
+    shared = all(a.first_step_id and a.first_step_id == b.first_step_id for a, b in pairs)
+    if shared and comparison.baseline.known_by_trial:
         failures = [(a, b) for a, b in pairs if not a.solved_at(1)]
         if not failures:
             return (
@@ -190,9 +200,11 @@ def _counts(comparison: Comparison, base: str, other: str) -> str:
         ) + (f" They spoiled {broken[1]} and {broken[0]} right answers." if any(broken) else "")
     solved = [sum(pair[side].solved for pair in pairs) for side in (0, 1)]
     whole = f"{count(len(pairs), 'run')} on {tasks}" if repeated else tasks
+    # Two logs may have begun from the same attempts, and do not say.
+    logs = comparison.baseline.from_log and comparison.other.from_log
     return (
         f"{other} solved {solved[1]} of {whole} and {base} solved {solved[0]}, "
-        "paired by task but from separate first attempts."
+        f"paired by task{'' if logs else ' but from separate first attempts'}."
     )
 
 

@@ -1,8 +1,7 @@
 """One batch's figures. Runs with no result are counted apart and left out of every rate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from reflexion_core.results import Batch
 from reflexion_core.wording import count, money
 
 _HARMLESS = ("api_base", "call_timeout_s")
+_NOT_RECORDED = "not recorded"
 
 
 @dataclass(frozen=True)
@@ -24,23 +24,22 @@ class Point:
     solved: int
     rate: float
     interval: Interval
-    tokens: float
+    tokens: float | None
     cost_usd: float | None
 
 
 def curve(batch: Batch) -> list[Point]:
-    runs = batch.scored
+    """Empty where no run has a result, or a log does not give results by trial."""
+    runs = batch.scored if batch.known_by_trial else []
     # With repeats the interval is still that of the number of tasks, which is cautious.
     tasks = len({run.task_id for run in runs})
     points = []
     for trial in range(1, batch.trials + 1) if runs else ():
         solved = sum(run.solved_at(trial) for run in runs)
         rate, cost_usd = solved / len(runs), total_cost(run.at(trial).cost_usd for run in runs)
-        tokens = fmean(run.at(trial).tokens for run in runs)
-        interval = wilson(rate, tasks)
-        points.append(
-            Point(trial, solved, rate, interval, tokens, cost_usd and cost_usd / len(runs))
-        )
+        tokens = _total(run.at(trial).tokens for run in runs)
+        usage = tokens and tokens / len(runs), cost_usd and cost_usd / len(runs)
+        points.append(Point(trial, solved, rate, wilson(rate, tasks), *usage))
     return points
 
 
@@ -48,6 +47,11 @@ def batch_json(batch: Batch) -> dict[str, Any]:
     """The BATCH object of the command line's --json output."""
     runs, trials = batch.scored, range(1, batch.trials + 1)
     checked = [t for run in runs for t in run.trials if None not in (t.passed, t.passed_hidden)]
+    by_trial = {
+        "solved_by_trial": [sum(run.solved_at(trial) for run in runs) for trial in trials],
+        "ever_solved": sum(any(map(run.solved_at, trials)) for run in runs),
+        "right_to_wrong": sum(any(map(run.solved_at, trials)) and not run.solved for run in runs),
+    }
     return {
         "id": batch.id,
         "name": batch.name,
@@ -56,16 +60,15 @@ def batch_json(batch: Batch) -> dict[str, Any]:
         "scored": len(runs),
         "errors": sum(run.status == "error" for run in batch.runs),
         "solved": sum(run.solved for run in runs),
-        "solved_by_trial": [sum(run.solved_at(trial) for run in runs) for trial in trials],
-        "ever_solved": sum(any(map(run.solved_at, trials)) for run in runs),
-        "right_to_wrong": sum(any(map(run.solved_at, trials)) and not run.solved for run in runs),
+        **(by_trial if batch.known_by_trial else dict.fromkeys(by_trial)),
         "hidden_tests": {
             "attempts": len(checked),
             "false_passes": sum(bool(t.passed and not t.passed_hidden) for t in checked),
             "false_fails": sum(bool(t.passed_hidden and not t.passed) for t in checked),
         },
-        "tokens": sum(run.tokens for run in batch.runs),
+        "tokens": _total(run.tokens for run in batch.runs),
         "cost_usd": total_cost(run.cost_usd for run in batch.runs),
+        "notes": list(batch.notes),
     }
 
 
@@ -82,23 +85,25 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
     """Each batch's figures in words, by title."""
     batches = on_common_tasks(batches)
     curves = [curve(batch) for batch in batches]
-    allowance = min((points[-1].tokens for points in curves if points), default=0.0)
+    spent = (points[-1].tokens or 0.0 for points in curves if points)
+    allowance = None if any(batch.from_log for batch in batches) else min(spent, default=0.0)
     rows = []
     for batch, points in zip(batches, curves, strict=True):
-        if not points:
+        if not batch.scored:
             rows.append({"Solved": "no result yet"})
             continue
-        figures, last = batch_json(batch), points[-1]
-        interval = "{:.0%} to {:.0%}".format(*last.interval)
-        row = {
-            "Solved": f"{last.solved} of {figures['scored']} ({last.rate:.0%}; {interval})",
-            "By trial": ", ".join(str(point.solved) for point in points),
-            "Ever solved": str(figures["ever_solved"]),
-            "Right, then wrong": str(figures["right_to_wrong"]),
-            "Tokens a run": f"{last.tokens:,.0f}",
-            "Cost a run": money(last.cost_usd).removeprefix("cost "),
-        }
-        if len(batches) > 1:
+        figures = batch_json(batch)
+        row = {"Solved": _solved(batch, points), "By trial": _NOT_RECORDED}
+        if points:
+            row["By trial"] = ", ".join(str(point.solved) for point in points)
+            row["Ever solved"] = str(figures["ever_solved"])
+            row["Right, then wrong"] = str(figures["right_to_wrong"])
+        if points and points[-1].tokens is not None:
+            row["Tokens a run"] = f"{points[-1].tokens:,.0f}"
+            row["Cost a run"] = money(points[-1].cost_usd).removeprefix("cost ")
+        else:
+            row["Tokens a run"] = row["Cost a run"] = _NOT_RECORDED
+        if len(batches) > 1 and allowance is not None:
             row[f"Solved at {allowance:,.0f} tokens a run"] = _solved_at(points, allowance)
         if (hidden := figures["hidden_tests"])["attempts"]:
             passes, fails = hidden["false_passes"], hidden["false_fails"]
@@ -113,18 +118,24 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
 def cautions(batches: Sequence[Batch]) -> list[str]:
     """What limits the meaning of these batches' figures."""
     runs, found = [run for batch in batches for run in batch.runs], []
-    if guided := {run.task_key for run in runs if run.oracle_guided}:
+    logs = any(batch.from_log for batch in batches)
+    keys = [(run.prompt_key if logs else run.task_key, run) for run in runs]
+    if guided := {key for key, run in keys if run.oracle_guided}:
         found.append(
             f"Oracle-guided: on {count(len(guided), 'task')} the check that stops the loop also "
             "grades it, so any retrying raises the curve. Only the gap between arms says more."
         )
-    if not batches[0].config.shows_feedback and any(map(_sees_both, batches)):
+    if not logs and not batches[0].config.shows_feedback and any(map(_sees_both, batches)):
         found.append(
             "An arm that reflects sees the feedback too. What the lesson itself adds shows only "
             "against the feedback or placebo arm."
         )
     if len({batch.trials for batch in batches}) > 1:
-        found.append("These batches had different trial limits; compare them at the same trial.")
+        known = all(batch.known_by_trial for batch in batches)
+        advice = "compare them at the same trial" if known else "more attempts alone solve more"
+        found.append(f"These batches had different trial limits; {advice}.")
+    if logs and any(len({run.task_key for run in row if run}) > 1 for row in task_rows(batches)):
+        found.append("These batches gave the same tasks with different context.")
     found += [
         f"In {batch.name}, {caution}" for batch in batches for caution in _own_cautions(batch)
     ]
@@ -154,12 +165,25 @@ def _own_cautions(batch: Batch) -> Iterator[str]:
         yield f"a token or cost limit ended {count(stopped, 'run')} early, which count as unsolved."
 
 
+def _total(tokens: Iterable[int | None]) -> int | None:
+    listed = list(tokens)
+    return None if None in listed else sum(filter(None, listed))
+
+
+def _solved(batch: Batch, points: list[Point]) -> str:
+    runs = batch.scored
+    solved = points[-1].solved if points else sum(run.solved for run in runs)
+    low, high = wilson(solved / len(runs), len({run.task_id for run in runs}))
+    return f"{solved} of {len(runs)} ({solved / len(runs):.0%}; {low:.0%} to {high:.0%})"
+
+
 def _solved_at(points: list[Point], tokens: float) -> str:
     """Read off the curve. Between two trials, that is like giving only some runs the later one."""
-    if tokens < points[0].tokens:
+    spent = [point.tokens or 0.0 for point in points]
+    if tokens < spent[0]:
         return "its first attempts take more"
-    solved = np.interp(tokens, [p.tokens for p in points], [p.solved for p in points])
-    return f"{solved:.0f}" if tokens == points[-1].tokens else f"about {solved:.0f}"
+    solved = np.interp(tokens, spent, [p.solved for p in points])
+    return f"{solved:.0f}" if tokens == spent[-1] else f"about {solved:.0f}"
 
 
 def _sees_both(batch: Batch) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 
 from scipy import stats
 
-from reflexion_core.analysis.leaks import states_answer
 from reflexion_core.analysis.statistics import ALPHA, Interval, holm, wilson
 from reflexion_core.config import Config
+from reflexion_core.diagnostics.leaks import states_answer
 from reflexion_core.lab import Failure, Sample, Samples
 from reflexion_core.records import Status
 from reflexion_core.results import Batch, RunResult, TrialResult

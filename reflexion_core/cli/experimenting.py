@@ -54,17 +54,15 @@ def _plan(args: Namespace, store: Store) -> Plan:
     flags = options.config_changes(args, store)
     file = read_experiment(args.tasks)
     base = store.settings.defaults().overridden(file.config if file else {}).overridden(flags)
-    entries = args.arm or (file.arms if file else arms.USUAL)
+    entries = args.arm or (file.arms if file else arms.usual(base))
     chosen = [_arm(entry, base, flags, store) for entry in entries]
     if file is None:
-        suite = options.suite(args)
+        suite = options.suite(args, _most_lenient(chosen))
         name, tasks = args.name or suite.name, suite.tasks[: args.limit]
         return Plan(name, tasks, chosen, args.repeats or 1, options.budget(args))
 
     reading = options.read_options(args, file.read)
-    suite = options.noted(
-        file.suite(args.tasks, reading, own_evaluator=bool(base.evaluator_function))
-    )
+    suite = options.noted(file.suite(args.tasks, reading, _most_lenient(chosen)))
     return Plan(
         name=args.name or file.name or args.tasks.name,
         tasks=suite.tasks[: args.limit or file.limit],
@@ -72,6 +70,12 @@ def _plan(args: Namespace, store: Store) -> Plan:
         repeats=args.repeats or file.repeats,
         budget=options.budget(args, file.budget),
     )
+
+
+def _most_lenient(chosen: Sequence[Arm]) -> Config | None:
+    """To read the tasks with. The plan then says which arm a task does not suit."""
+    configs = sorted((arm.config for arm in chosen), key=lambda c: (c.is_steered, -c.self_tests))
+    return configs[0] if configs else None
 
 
 def _arm(entry: str | dict[str, Any], base: Config, flags: dict[str, Any], store: Store) -> Arm:

@@ -172,7 +172,7 @@ def _failure_set(
 def _first_attempts(
     args: Namespace, store: Store, config: Config, allowance: Allowance | None = None
 ) -> str:
-    suite = options.suite(args)
+    suite = options.suite(args, config)
     suite = replace(suite, tasks=suite.tasks[: args.limit])
     needs = distinct_needs((task, config) for task in suite.tasks)
     session = options.ready_session(args, needs, lambda s: collecting.prepare(suite, config, s))

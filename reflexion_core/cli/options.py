@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from reflexion_core import sandbox
+from reflexion_core import environments, sandbox, trust
 from reflexion_core.cli.output import Progress, complain
 from reflexion_core.config import ROLES, Config, Role
 from reflexion_core.errors import DownloadNeededError, InputError
@@ -16,6 +16,7 @@ from reflexion_core.formats import bundled
 from reflexion_core.formats.tasks import ReadOptions, Suite, read_suite
 from reflexion_core.formats.text import prompt_text, read_bytes
 from reflexion_core.loop.session import Session
+from reflexion_core.methods import ACTOR_STYLES, METHODS, PRESETS
 from reflexion_core.records import Task
 from reflexion_core.results import Budget
 from reflexion_core.store import Store
@@ -35,6 +36,15 @@ def config_changes(args: Namespace, store: Store) -> dict[str, Any]:
             changes[role] = own
     if has_own_evaluator(args):
         changes["evaluator_function"] = args.evaluator
+    if changes.get("actor_function") in ACTOR_STYLES:
+        changes |= {"actor_style": changes["actor_function"], "actor_function": None}
+    if "tools" in changes:
+        changes["tools"] = [name for name in changes["tools"] if name != "none"]
+    if args.documents_folder:
+        changes["documents_folder"] = str(Path(args.documents_folder).expanduser().resolve())
+    # What the user types is their own word, whatever an import has named.
+    trust.confirm(value for value in [*given.values(), *(args.tools or ())] if type(value) is str)
+    changes = PRESETS.get(args.preset, {}) | changes
     if args.config:
         named = store.settings.config(args.config).overridden(changes)
         return {name: value for name, value in named if value or not name.endswith("_function")}
@@ -42,7 +52,13 @@ def config_changes(args: Namespace, store: Store) -> dict[str, Any]:
 
 
 def new_config(args: Namespace, store: Store) -> Config:
-    return store.settings.defaults().overridden(config_changes(args, store))
+    changes = config_changes(args, store)
+    config = store.settings.defaults().overridden(changes)
+    if args.reflection_prompt and not config.is_steered:
+        kind = config.reflection_kind
+        advice = f"pass it as --{kind}-prompt" if kind else "leave it out"
+        raise InputError(f"{METHODS[config.method].title} has no --reflection-prompt; {advice}.")
+    return config
 
 
 def read_prompt(path: Path) -> str:
@@ -67,7 +83,7 @@ def read_options(args: Namespace, stored: dict[str, Any] | None = None) -> ReadO
         del given["evaluator"]
     elif args.evaluator and args.evaluator not in TITLES:
         raise InputError(
-            f"There is no evaluator '{args.evaluator}'; use exact, tests, judge or module:function."
+            f"There is no evaluator '{args.evaluator}'; use {', '.join(TITLES)} or module:function."
         )
     for pair in args.column or []:
         field, equals, name = pair.partition("=")
@@ -77,9 +93,10 @@ def read_options(args: Namespace, stored: dict[str, Any] | None = None) -> ReadO
     return ReadOptions(**(stored or {}) | given)
 
 
-def suite(args: Namespace) -> Suite:
-    path = bundled.suite_path(args.tasks)
-    return noted(read_suite(path, read_options(args), own_evaluator=has_own_evaluator(args)))
+def suite(args: Namespace, config: Config | None) -> Suite:
+    if args.tasks.is_dir():
+        return Suite(args.tasks.name, environments.games_in(args.tasks), {}, [], False)
+    return noted(read_suite(bundled.suite_path(args.tasks), read_options(args), config))
 
 
 def noted(found: Suite) -> Suite:
@@ -99,6 +116,8 @@ def ready_session(
     """Run `prepare`, asking about a download if need be, and warn of what the user should know."""
     if args.allow_unisolated:
         sandbox.agree()
+    for task, config in needs if args.trust_import else ():
+        trust.confirm(trust.reached_by(task, config))
     _prepare(prepare, allow_download=args.yes)
     warnings = set()
     for task, config in needs:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import NoReturn
 
 from reflexion_core.errors import InputError
+from reflexion_core.methods import METHODS, PRESETS
+from reflexion_core.prompts.catalogue import KINDS
 
-_PROMPTS = ("reflection", "actor", "attempt", "retry", "judge", "consolidation")
 _ROLES = ("actor", "reflector", "judge", "critic")
 
 
@@ -62,6 +63,9 @@ def build_parser() -> argparse.ArgumentParser:
     fork.add_argument("run_id", metavar="RUN_ID")
     fork.add_argument("--trial", type=_positive, required=True, metavar="N", help="from 1")
     fork.add_argument("--reflection", metavar="TEXT", help="your own reflection")
+    hint = "fork at the trial's Nth action instead, which the model takes again"
+    fork.add_argument("--at-action", dest="action_number", type=_positive, metavar="N", help=hint)
+    fork.add_argument("--action", metavar="TEXT", help="your own action there")
     _model_flags(fork)
 
     grade = command("grade", "suites:grade", "evaluate given replies")
@@ -73,6 +77,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     tasks = command("tasks", "suites:tasks", "show how a task file is read")
     _task_flags(tasks)
+    tasks.add_argument("--method", choices=METHODS, default="reflexion")
     tasks.add_argument("--limit", type=_positive, metavar="N", help="only the first N")
 
     experiment = command(
@@ -83,7 +88,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--arm",
         action="append",
         metavar="NAME",
-        help="retry, last-attempt, feedback, placebo, reflexion, a saved configuration or a "
+        help="retry, last-attempt, feedback, placebo, a method, a saved configuration or a "
         "reflection prompt's .txt file; repeatable, with the baseline first "
         "(default: retry, feedback, reflexion)",
     )
@@ -116,7 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _lab_commands(command: Callable[[str, str, str], argparse.ArgumentParser]) -> None:
     prompts = command("prompts", "lab:prompts", "list, print or save versions of prompts")
     prompts.add_argument("name", nargs="?", metavar="NAME[@N]", help="default: list them all")
-    prompts.add_argument("--kind", choices=_PROMPTS, default="reflection")
+    prompts.add_argument("--kind", choices=KINDS, default="reflection")
     prompts.add_argument("--save", type=Path, metavar="FILE", help="add it as NAME's next version")
     prompts.add_argument("--note", default="", metavar="TEXT")
     prompts.add_argument(
@@ -158,7 +163,7 @@ def _lab_commands(command: Callable[[str, str, str], argparse.ArgumentParser]) -
 
 
 def _task_flags(parser: argparse.ArgumentParser, or_else: str = "") -> None:
-    sources = f"a task file, or the bundled short-tasks or examples{or_else}"
+    sources = f"a task file, a folder of games, or a bundled suite such as examples{or_else}"
     parser.add_argument("tasks", type=Path, metavar="TASKS", help=sources)
     _reading_flags(parser)
 
@@ -170,7 +175,9 @@ def _reading_flags(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME")
     add("--delimiter", metavar="CHARACTER")
     add("--hide-tests", action="store_true", default=None, help="a code benchmark's only grade")
-    add("--evaluator", metavar="NAME", help="exact, tests, judge, or your own module:function")
+    add(
+        "--evaluator", metavar="NAME", help="exact, tests, judge, none, or your own module:function"
+    )
     add("--match", choices=["normalised", "strict", "regex", "f1", "hotpotqa"])
     add("--rubric", action="append", metavar="TEXT", help="a criterion for the judge; repeatable")
     add("--threshold", type=float, metavar="SCORE", help="the lowest score that passes")
@@ -205,7 +212,8 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("the loop").add_argument
     add("--config", metavar="NAME", help="start from a configuration saved in the app")
-    add("--method", choices=["reflexion"])
+    add("--preset", choices=PRESETS, help="one of the Reflexion paper's three settings")
+    add("--method", choices=METHODS)
     add("--trials", type=_positive, metavar="N", help="the most trials in a run")
     add("--retry-sees", choices=["both", "reflections", "feedback", "attempt", "nothing"])
     add("--memory", choices=["window", "consolidate"])
@@ -214,11 +222,32 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
     add("--reveal-expected", action="store_true", default=None, help="put it in the feedback")
     add("--token-limit", type=_positive, metavar="N", help="for each run")
     add("--cost-limit", dest="cost_limit_usd", type=float, metavar="USD", help="for each run")
-    add("--actor", dest="actor_function", metavar="MODULE:FUNCTION", help="your own agent")
+    add("--stop-when-stuck", action="store_true", default=None)
+    add("--self-tests", type=int, metavar="N", help="the model writes up to N tests for the loop")
+    add("--max-checks", type=_positive, metavar="N", help="CRITIC's tool calls in a round")
+    add("--answer-back", action=argparse.BooleanOptionalAction, help="the generator, to its critic")
     add("--test-timeout", dest="test_timeout_s", type=float, metavar="SECONDS")
     add("--allow-unisolated", action="store_true", help="agree to run code without a sandbox")
-    for name in _PROMPTS:
-        add(f"--{name}-prompt", type=Path, metavar="FILE")
+    add("--trust-import", action="store_true", help="agree to what an imported run would call")
+
+    add = parser.add_argument_group("actors, tools and worlds").add_argument
+    hint = "direct, cot, react, or your own agent as module:function"
+    add("--actor", dest="actor_function", metavar="NAME", help=hint)
+    hint = "python, search, wikipedia, web, none or module:function; repeatable"
+    add("--tool", dest="tools", action="append", metavar="NAME", help=hint)
+    add("--documents", dest="documents_folder", metavar="FOLDER", help="for the search tool")
+    add("--wikipedia-url", metavar="URL", help="a MediaWiki api.php")
+    add("--search-provider", metavar="NAME", help="for the web tool, such as tavily or searxng")
+    add("--search-api-base", metavar="URL")
+    add(
+        "--max-actions", type=_positive, metavar="N", help="in a trial; default 6, or 30 in a world"
+    )
+    add("--max-repeats", type=_positive, metavar="N", help="of one action and its observation")
+    add("--world-map", action="store_true", default=None, help="carry a map across trials")
+
+    add = parser.add_argument_group("prompts").add_argument
+    for name, kind in KINDS.items():
+        add(f"--{name}-prompt", type=Path, metavar="FILE", help=f"the {kind.title}")
 
     add = parser.add_argument_group("one role's own settings").add_argument
     for role in _ROLES:

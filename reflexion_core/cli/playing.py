@@ -24,8 +24,10 @@ from reflexion_core.store import Store
 
 
 def run(args: Namespace) -> Outcome:
-    store, suite = Store(), options.suite(args)
-    arm = Arm(args.name or suite.name, options.new_config(args, store))
+    store = Store()
+    config = options.new_config(args, store)
+    suite = options.suite(args, config)
+    arm = Arm(args.name or suite.name, config)
     plan = Plan(arm.name, suite.tasks[: args.limit], [arm], args.repeats or 1, options.budget(args))
     if args.dry_run:
         return dry_run(plan)
@@ -62,12 +64,18 @@ def resume(args: Namespace) -> Outcome:
 def fork(args: Namespace) -> Outcome:
     if args.reflection is not None and args.reflection_prompt:
         raise InputError("--reflection and --reflection-prompt exclude each other; give only one.")
+    if args.action is not None and not args.action_number:
+        raise InputError("--action replaces one action; say which with --at-action N.")
+    if args.action_number and args.reflection is not None:
+        raise InputError("--at-action and --reflection exclude each other; give only one.")
     store = Store()
     parent = store.load(args.run_id)
     changes = options.config_changes(args, store)
-    template = changes.pop("reflection_prompt", None)
+    template = None if args.action_number else changes.pop("reflection_prompt", None)
     parent = replace(parent, config=parent.config.overridden(changes))
-    if args.reflection is None:
+    if args.action_number:
+        child = forks.rewrite_action(parent, args.trial, args.action_number, args.action)
+    elif args.reflection is None:
         child = forks.reflect_again(parent, args.trial, template)
     else:
         child = forks.rewrite_reflection(parent, args.trial, args.reflection)

@@ -19,15 +19,16 @@ def experiment_json(experiment: Experiment, comparisons: Sequence[Comparison]) -
         "arms": [curves.batch_json(batch) for batch in experiment.batches],
         "comparisons": [comparison.to_json() for comparison in comparisons],
         "cautions": curves.cautions(experiment.batches),
-        "calls": experiment.spent_calls,
-        "tokens": experiment.spent_tokens,
+        "calls": None if experiment.from_log else experiment.spent_calls,
+        "tokens": None if experiment.from_log else experiment.spent_tokens,
         "cost_usd": experiment.cost_usd,
         "stop_reason": "budget" if experiment.out_of_budget and experiment.unfinished else None,
     }
 
 
 def print_experiment(experiment: Experiment, comparisons: Sequence[Comparison]) -> None:
-    say(f"\n{experiment.name} · {experiment.id} · {wording.spending(experiment)}\n")
+    spent = "from a log" if experiment.from_log else wording.spending(experiment)
+    say(f"\n{experiment.name} · {experiment.id} · {spent}\n")
     print_comparisons(experiment.batches, comparisons)
 
 
@@ -35,7 +36,9 @@ def print_comparisons(batches: Sequence[Batch], comparisons: Sequence[Comparison
     for comparison in reflection_first(comparisons):
         say(comparison.summary)
         for title, tasks in (("Gained", comparison.gained), ("Lost", comparison.lost)):
-            names = [task.pairs[0][1].task_id for task in tasks]
+            runs = [task.pairs[0][1] for task in tasks]
+            # A log's questions are numbered only by where they stand in it.
+            names = [run.label if run.from_log else run.task_id for run in runs]
             if names:
                 more = ", …" if len(names) > _NAMED_TASKS else ""
                 say(f"  {title} {len(names)}: {', '.join(names[:_NAMED_TASKS])}{more}")
@@ -45,5 +48,7 @@ def print_comparisons(batches: Sequence[Batch], comparisons: Sequence[Comparison
         say(f"{batch.name} (batch {batch.id})")
         for title, value in row.items():
             say(f"  {title}: {value}")
+        for note in batch.notes:
+            say(f"  Note: {note}")
     for caution in curves.cautions(batches):
         say(f"\n{caution}")

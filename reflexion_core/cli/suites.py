@@ -6,6 +6,7 @@ from argparse import Namespace
 from reflexion_core import wording
 from reflexion_core.cli import options
 from reflexion_core.cli.output import Outcome, Progress, complain, say
+from reflexion_core.config import Config
 from reflexion_core.experiments.grading import grade_all
 from reflexion_core.experiments.plan import distinct_needs
 from reflexion_core.experiments.runner import default_concurrency
@@ -17,7 +18,8 @@ from reflexion_core.store import Store
 
 
 def tasks(args: Namespace) -> Outcome:
-    suite = options.suite(args)
+    own = args.evaluator if options.has_own_evaluator(args) else None
+    suite = options.suite(args, Config(evaluator_function=own, method=args.method))
     chosen = suite.tasks[: args.limit]
     if not args.json:
         for task in chosen:
@@ -30,12 +32,12 @@ def tasks(args: Namespace) -> Outcome:
 
 
 def grade(args: Namespace) -> Outcome:
-    config = options.new_config(args, Store())
-    attempts = read_attempts(args.attempts, options.suite(args).tasks)[: args.limit]
+    config = options.new_config(args, Store()).replace(self_tests=0)
+    attempts = read_attempts(args.attempts, options.suite(args, config).tasks)[: args.limit]
     needs = distinct_needs((attempt.task, config) for attempt in attempts)
 
     def prepare(session: Session) -> None:
-        for task, _ in needs:
+        for task in (task for task, _ in needs if task.evaluator not in ("none", "world")):
             session.prepare(task, config, ["verdict"])
 
     session = options.ready_session(args, needs, prepare)

@@ -1,5 +1,6 @@
 """Evaluators, and choosing and checking the one that a task needs."""
 
+from reflexion_core import environments
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.evaluators.answers import extract_answer
@@ -15,15 +16,18 @@ TITLES: dict[EvaluatorName, str] = {
     "tests": "Unit tests",
     "judge": "Judge LLM",
     "exact": "Exact match",
+    "world": "Text world",
+    "none": "No evaluator",
 }
 _NEEDS: dict[EvaluatorName, str] = {
     "tests": "tests",
     "judge": "a rubric",
     "exact": "an expected answer",
+    "world": "a world",
 }
 
 
-def checked_task(task: Task, *, own_evaluator: bool = False) -> Task:
+def checked_task(task: Task, config: Config | None = None) -> Task:
     """The task with its evaluator named, or InputError if it could not be evaluated."""
     if not task.prompt.strip():
         raise InputError("The task is empty; write what the model should do.")
@@ -32,19 +36,38 @@ def checked_task(task: Task, *, own_evaluator: bool = False) -> Task:
             check_tests(task.hidden_tests)
         except InputError as error:
             raise InputError(f"Hidden tests: {error}") from None
-    else:
+    elif task.hidden_tests is not None:
         task = task.replace(hidden_tests=None)
-    if own_evaluator:
+    if task.world:
+        _check_world(task, task.world)
+    elif config and config.evaluator_function:
         return task
 
-    name = _choose(task)
-    if name == "tests":
-        check_tests(task.tests or "")
+    name = _choose(task, config)
+    if name == "tests" and task.tests:
+        check_tests(task.tests)
     elif name == "exact":
         check_patterns(task)
-    elif needs_reference(task) and not task.accepted:
+    elif name == "judge" and needs_reference(task) and not task.accepted:
         raise InputError("The rubric compares with a reference; add one as the expected answer.")
-    return task.replace(evaluator=name)
+    return task if task.evaluator == name else task.replace(evaluator=name)
+
+
+def check_fit(task: Task, config: Config) -> None:
+    """Raise InputError unless this configuration can work on a task that is checked already."""
+    if config.evaluator_function:
+        return
+    if task.evaluator is None:
+        raise InputError(
+            "Too little of this task was recorded to evaluate a new attempt; start a new run."
+        )
+    if task.evaluator == "none" and config.is_steered:
+        raise InputError(
+            "Reflexion learns from an evaluator, and this task has none; give it one, or use "
+            "another method, such as self-refine."
+        )
+    if task.evaluator == "tests" and not (task.tests or config.self_tests):
+        raise InputError("The task has no tests for the loop; add some, or have them self-written.")
 
 
 def final_answer(task: Task, attempt: str) -> str:
@@ -65,9 +88,9 @@ def evaluate(task: Task, attempt: str, config: Config, caller: Caller) -> Verdic
     return match_answer(task, text)
 
 
-def grade(task: Task, attempt: str, config: Config, caller: Caller) -> Verdict:
-    """The verdict of the hidden tests, which must all pass."""
-    return _run(task, task.hidden_tests, 1.0, split_reasoning(attempt)[0], config, caller)
+def grade(task: Task, tests: str, attempt: str, config: Config, caller: Caller) -> Verdict:
+    """The verdict of hidden tests, which must all pass."""
+    return _run(task, tests, 1.0, split_reasoning(attempt)[0], config, caller)
 
 
 def _run(
@@ -82,14 +105,25 @@ def _run(
     )
 
 
-def _choose(task: Task) -> EvaluatorName:
+def _check_world(task: Task, world: str) -> None:
+    environments.check(world)
+    if task.evaluator not in (None, "world") or task.attempt is not None or task.hidden_tests:
+        raise InputError(
+            "A world is its own evaluator, and is played from the start; remove the task's "
+            "other evaluator, first attempt or hidden tests."
+        )
+
+
+def _choose(task: Task, config: Config | None) -> EvaluatorName:
+    is_code = bool(task.hidden_tests) or task.evaluator == "tests"
     has: dict[EvaluatorName, bool] = {
-        "tests": bool(task.tests and task.tests.strip()),
+        "tests": bool((task.tests or "").strip() or (config and config.self_tests and is_code)),
         "judge": bool(criteria(task)),
         "exact": bool(task.accepted),
+        "world": bool(task.world),
     }
     if task.evaluator:
-        if not has[task.evaluator]:
+        if not has.get(task.evaluator, True):
             raise InputError(
                 f"The {TITLES[task.evaluator]} evaluator needs {_NEEDS[task.evaluator]}; "
                 "add that or choose another evaluator."
@@ -97,6 +131,8 @@ def _choose(task: Task) -> EvaluatorName:
         return task.evaluator
     # Beside a rubric, the expected answer is the judge's reference.
     fitting = [name for name in has if has[name] and not (name == "exact" and has["judge"])]
+    if not fitting and config and not config.is_steered:
+        return "none"
     if not fitting:
         raise InputError("The task has nothing to check against; add expected, tests or rubric.")
     if len(fitting) > 1:

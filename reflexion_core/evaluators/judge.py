@@ -1,7 +1,6 @@
 """The judge evaluator: a model rules on each criterion, and code decides the outcome."""
 
 import hashlib
-import json
 import re
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from reflexion_core.config import Config
 from reflexion_core.errors import ModelError
 from reflexion_core.models.caller import Caller, is_small, label
+from reflexion_core.models.structured import TEXT, TRUTH, exactly, objects_in
 from reflexion_core.prompts.catalogue import default_text
 from reflexion_core.prompts.prompt import Prompt
 from reflexion_core.prompts.template import render
@@ -95,23 +95,15 @@ def _prompt(task: Task, attempt: str, rubric: dict[str, str], config: Config) ->
 
 
 def _schema(fields: list[str]) -> dict[str, Any]:
-    def exactly(properties: dict[str, Any]) -> dict[str, Any]:
-        shape = {"type": "object", "properties": properties, "required": list(properties)}
-        return {**shape, "additionalProperties": False}
-
-    ruling = exactly({"reason": {"type": "string"}, "met": {"type": "boolean"}})
+    ruling = exactly({"reason": TEXT, "met": TRUTH})
     return exactly(dict.fromkeys(fields, ruling))
 
 
 def _read(reply: str, fields: list[str], rubric: list[str]) -> tuple[Check, ...] | None:
     """The rulings in a reply, or None unless it holds exactly one well-formed set."""
     found = set()
-    for start in re.finditer(r'\{\s*"', reply):
-        try:
-            value, _ = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
-        except (ValueError, RecursionError):
-            continue
-        rulings = [value.get(field) for field in fields]
+    for value in objects_in(reply):
+        rulings: list[Any] = [value.get(field) for field in fields]
         if all(map(_is_ruling, rulings)):
             found.add(
                 tuple(

@@ -1,18 +1,20 @@
-"""An arm is a name and a configuration. The built-in ones differ in what the retry sees."""
+"""An arm is a name and a configuration. The built-in ones are controls and methods."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
+from reflexion_core.methods import METHODS
 from reflexion_core.store import Store
 
-BUILT_IN = {
+BUILT_IN: dict[str, str] = {
     "retry": "Nothing new: a plain second try",
     "last-attempt": "Its last attempt",
     "feedback": "Its last attempt and the evaluator's feedback",
     "placebo": "As reflexion, but each lesson is swapped for general advice of the same length",
     "reflexion": "The lessons in memory, with whatever else the settings show",
+    **{name: method.about for name, method in METHODS.items() if name != "reflexion"},
 }
 USUAL = ("retry", "feedback", "reflexion")
 _SEES = {"retry": "nothing", "last-attempt": "attempt", "feedback": "feedback"}
@@ -22,6 +24,10 @@ _SEES = {"retry": "nothing", "last-attempt": "attempt", "feedback": "feedback"}
 class Arm:
     name: str
     config: Config
+
+
+def usual(base: Config) -> tuple[str, ...]:
+    return USUAL if base.is_steered else ("retry", base.method)
 
 
 def named_arm(name: str, base: Config, store: Store, imposed: dict[str, Any] | None = None) -> Arm:
@@ -37,5 +43,8 @@ def named_arm(name: str, base: Config, store: Store, imposed: dict[str, Any] | N
 
 def built_in(name: str, base: Config) -> Config:
     if name in _SEES:
-        return base.replace(retry_sees=_SEES[name], reflect_after_last=False, placebo=False)
+        control = {"retry_sees": _SEES[name], "reflect_after_last": False, "placebo": False}
+        return base.replace(method="reflexion", **control)
+    if name in METHODS and name != "reflexion":
+        return base.replace(method=name, placebo=False)
     return base.hearing_reflections().replace(placebo=name == "placebo")

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from reflexion_core import wording
+from reflexion_core.actors.acting import most_actions
 from reflexion_core.config import Config, Model
 from reflexion_core.experiments.plan import Plan
 from reflexion_core.loop.sharing import actor_settings, evaluator_settings
 from reflexion_core.models import caller
 from reflexion_core.records import Task, total_cost
+from reflexion_core.runs import Run
 
 _REPLY_TOKENS = 300
 _TEMPLATE_TOKENS = 100
@@ -66,7 +68,8 @@ def forecast(plan: Plan) -> list[str]:
                 "With one trial there is no retry, so arms differ only in their actor."
             )
     for arm in plan.arms:
-        repeats_itself = arm.config.retry_sees == "nothing" or plan.repeats > 1
+        is_blind = arm.config.retry_sees == "nothing" or arm.config.method == "self-consistency"
+        repeats_itself = is_blind or plan.repeats > 1
         if repeats_itself and arm.config.model_for("actor").temperature == 0:
             sentences.append(f"At temperature 0, {arm.name} will only repeat itself; raise it.")
     return sentences
@@ -93,27 +96,49 @@ def _calls(task: Task, plan: Plan) -> Iterator[tuple[Model | None, int]]:
     """
     attempted, judged = set(), set()
     for config in (arm.config for arm in plan.arms):
-        actor = None if config.actor_function else config.model_for("actor")
-        first = actor_settings(config)
-        if first not in attempted and task.attempt is None:
-            yield actor, 0
+        run, first = Run(task, config), actor_settings(config)
+        if first not in attempted:
+            yield from [(config.model_for("actor"), 0)] * run.writes_tests
+            yield from attempting(run, 0) if task.attempt is None else ()
         if (first, evaluator_settings(config)) not in judged:
             yield from judging(task, config)
         attempted.add(first)
         judged.add((first, evaluator_settings(config)))
 
-        reflector, kept = config.model_for("reflector"), 0
-        for _ in range(1, config.trials):
+        kept = 0
+        for done in range(1, config.most_trials):
+            if config.shows_reflections or not config.is_steered:
+                yield from _reflecting(config)
             if config.shows_reflections:
-                yield reflector, 1
                 kept += 1
                 if kept > config.memory_size and config.memory == "consolidate":
-                    yield reflector, kept
+                    yield config.model_for("reflector"), kept
                     kept = 1
-            yield actor, min(kept, config.memory_size) + config.shows_attempt
+            if config.method == "generator-critic" and config.answer_back:
+                yield config.model_for("actor"), 2 * done
+            quoted = {
+                "reflexion": min(kept, config.memory_size) + config.shows_attempt,
+                "self-refine": 2 * done,
+                "generator-critic": 2 * done,
+                "self-consistency": 0,
+            }
+            yield from attempting(run, quoted.get(config.method, 2))
             yield from judging(task, config)
         if config.reflect_after_last:
-            yield reflector, 1
+            yield from _reflecting(config)
+
+
+def _reflecting(config: Config) -> Iterator[tuple[Model, int]]:
+    if config.reflection_kind:
+        checks = config.max_checks if config.method == "critic" else 0
+        yield from [(config.model_for(config.reflecting_role), 1)] * (checks + 1)
+
+
+def attempting(run: Run, quoted: int) -> Iterator[tuple[Model | None, int]]:
+    actor = None if run.config.actor_function else run.config.model_for("actor")
+    for earlier in range(most_actions(run) if run.acts else 1):
+        # An action and its observation are far shorter than a usual reply.
+        yield actor, quoted + earlier // 4
 
 
 def judging(task: Task, config: Config) -> Iterator[tuple[Model, int]]:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from pydantic import Field
 
+from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.formats.tasks import (
     ReadOptions,
@@ -30,12 +31,12 @@ class ExperimentFile(Input):
     repeats: int = 1
     budget: Budget = Field(default_factory=Budget)
 
-    def suite(self, path: Path, options: ReadOptions, *, own_evaluator: bool) -> Suite:
+    def suite(self, path: Path, options: ReadOptions, config: Config | None) -> Suite:
         if isinstance(self.tasks, str):
             tasks = path.parent / Path(self.tasks).expanduser()
-            return read_suite(tasks, options, own_evaluator=own_evaluator)
+            return read_suite(tasks, options, config)
         table = table_from_rows(path.name, self.tasks)
-        return build_suite(table, options, own_evaluator=own_evaluator)
+        return build_suite(table, options, config)
 
 
 def read_experiment(path: Path) -> ExperimentFile | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from reflexion_core.errors import ModelError, StoppedError, WorkbenchError
 from reflexion_core.experiments.threads import in_threads
+from reflexion_core.loop.attempts import given_attempt
 from reflexion_core.loop.methods import Move
-from reflexion_core.loop.moves import given_attempt, perform
+from reflexion_core.loop.moves import perform
 from reflexion_core.loop.session import Session
 from reflexion_core.records import Verdict
 from reflexion_core.runs import Run
@@ -19,11 +20,14 @@ def grade_all(
 
     def grade(position: int) -> tuple[int, Verdict]:
         run, completion = given[position]
+        if run.task.world or not run.is_scored:
+            why = "A world's task has to be played" if run.task.world else "It has no evaluator"
+            return position, Verdict(outcome="unscored", feedback=f"{why}; use 'reflexion run'.")
         if lasting and run.task.evaluator == "judge":
             return position, lasting[0]
-        move = Move("grade" if run.task.hidden_tests else "verdict", 1)
+        move = Move("grade" if run.hidden_tests else "verdict", 1)
         try:
-            step = perform(move, run.with_step(given_attempt(run.task, completion, 1)), session)
+            step = perform(move, run.with_step(given_attempt(run, completion)), session)
         except StoppedError:
             raise
         except WorkbenchError as error:

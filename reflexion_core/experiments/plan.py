@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
+from reflexion_core.evaluators import check_fit
 from reflexion_core.experiments.arms import Arm
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.sharing import actor_settings
@@ -40,6 +41,8 @@ class Plan:
             arm.config.evaluator_function for arm in self.arms
         ):
             raise InputError("Only some arms have your own evaluator; give it to all of them.")
+        for task, config in self.needs():
+            check_fit(task, config)
 
     def needs(self) -> list[tuple[Task, Config]]:
         return distinct_needs((task, arm.config) for task in self.tasks for arm in self.arms)
@@ -48,10 +51,14 @@ class Plan:
 def distinct_needs(pairs: Iterable[tuple[Task, Config]]) -> list[tuple[Task, Config]]:
     """One pair for each different set of models and sandbox that is called for."""
     distinct = {
-        (task.evaluator, bool(task.hidden_tests), config.model_copy(update={"seed": None})): task
-        for task, config in pairs
+        (_kind_of(task), config.model_copy(update={"seed": None})): task for task, config in pairs
     }
     return [(task, key[-1]) for key, task in distinct.items()]
+
+
+def _kind_of(task: Task) -> Hashable:
+    parts = task.tests, task.hidden_tests, task.documents
+    return task.evaluator, task.world, *map(bool, parts)
 
 
 def prepare(needs: Iterable[tuple[Task, Config]], budget: Budget, session: Session) -> None:

@@ -12,7 +12,7 @@ from reflexion_core.loop.methods import settled
 from reflexion_core.records import Step, Task
 from reflexion_core.runs import Run
 
-SUITES = ("short-tasks", "examples")
+SUITES = ("short-tasks", "examples", "text-worlds")
 
 
 def suite_path(path: Path) -> Path:

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from reflexion_core.config import Config
 from reflexion_core.errors import ConsentError, ModelError, StoppedError, WorkbenchError
-from reflexion_core.evaluators import checked_task
-from reflexion_core.loop.methods import Move, next_move, settled
-from reflexion_core.loop.moves import perform
+from reflexion_core.evaluators import check_fit, checked_task
+from reflexion_core.loop.methods import Move, follows_at_once, next_move, settled
+from reflexion_core.loop.moves import fault_in, perform
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.sharing import from_other_arms
 from reflexion_core.records import Status, Task
@@ -20,7 +20,8 @@ Until = Literal["step", "trial", "end"]
 
 def new_run(task: Task, config: Config, *, name: str = "") -> Run:
     """A checked run with no steps, not yet saved."""
-    task = checked_task(task, own_evaluator=bool(config.evaluator_function))
+    task = checked_task(task, config)
+    check_fit(task, config)
     return Run(task=task, config=config, name=name)
 
 
@@ -50,15 +51,16 @@ def drive(
     with store.claim(run_id) as run:
         if not only_if(run) or not isinstance(move := next_move(run), Move):
             return run
-        trial = move.trial
+        trial = max(1, move.trial)
         run = store.save(settled(run, "running"))
         try:
             while isinstance(move, Move):
                 run = advance(run, move, store, session)
-                verdict = run.steps[-1].verdict
-                if verdict and verdict.outcome == "unscored":
-                    raise ModelError(verdict.feedback)
+                if fault := fault_in(run.steps[-1]):
+                    raise ModelError(fault)
                 move = next_move(run)
+                if isinstance(move, Move) and follows_at_once(run, move):
+                    continue
                 later_trial = isinstance(move, Move) and move.trial > trial
                 if until == "step" or (until == "trial" and later_trial):
                     break

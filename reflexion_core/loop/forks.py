@@ -1,26 +1,35 @@
 """Edits. Each returns a new, unsaved run that shares its parent's steps up to the edit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from reflexion_core.actors.actions import read_action
 from reflexion_core.config import Config
 from reflexion_core.errors import InputError
+from reflexion_core.evaluators import check_fit
+from reflexion_core.evaluators.unit_tests import check_tests
+from reflexion_core.evaluators.written_tests import against_reference
+from reflexion_core.loop.attempts import given_attempt
 from reflexion_core.loop.methods import Move, settled
-from reflexion_core.loop.moves import given_attempt, perform
-from reflexion_core.loop.reflector import before_reflection
+from reflexion_core.loop.moves import perform
+from reflexion_core.loop.reflector import ready_to_reflect
 from reflexion_core.loop.session import Session
-from reflexion_core.records import Step, StepKind, Verdict
+from reflexion_core.records import Step, StepKind, Verdict, WrittenTest
 from reflexion_core.runs import Run
 
 
 def reflect_again(run: Run, trial: int, template: str | None = None) -> Run:
     """A fork whose next step is a fresh reflection on that trial."""
+    before = ready_to_reflect(run, trial)
     # A new reflection is there to be tried, so a trial must follow it and see it.
-    config = run.config.hearing_reflections()
-    config = config.replace(trials=max(config.trials, trial + 1), placebo=False)
-    label = "reflected again"
-    if template is not None and template != config.reflection_prompt:
-        config, label = config.replace(reflection_prompt=template), "new reflection prompt"
-    return _fork(before_reflection(run, trial), f"trial {trial}: {label}", config)
+    config = run.config.hearing_reflections() if run.config.is_steered else run.config
+    config = config.replace(
+        trials=max(config.trials, trial + 1), placebo=False, stop_when_stuck=False
+    )
+    label, kind = "reflected again", config.reflection_kind or ""
+    if template is not None and template != config.prompt(kind):
+        config, label = config.replace(**{f"{kind}_prompt": template}), f"new {kind} prompt"
+    return _fork(before, f"trial {trial}: {label}", config)
 
 
 def try_reflection(run: Run, trial: int, template: str, session: Session) -> Run:
@@ -39,9 +48,47 @@ def rewrite_reflection(run: Run, trial: int, text: str) -> Run:
 def rewrite_attempt(run: Run, trial: int, text: str) -> Run:
     if not text.strip():
         raise InputError("The attempt is empty; write one.")
-    before = run.first_steps(_position(run, trial, "attempt"))
+    if run.task.world:
+        raise InputError("An attempt in a world is its actions; edit one of those.")
+    _position(run, trial, "attempt")
+    before = run.first_steps(run.steps.index(run.trial(trial).steps[0]))
     fork = _fork(before, f"trial {trial}: attempt rewritten", run.config)
-    return _add(fork, given_attempt(run.task, text, trial))
+    return _add(fork, given_attempt(fork, text))
+
+
+def rewrite_action(run: Run, trial: int, number: int, text: str | None) -> Run:
+    """A fork at the trial's nth action, a critic's counted last. With no text the model acts."""
+    actions = [step for step in run.trial(trial).steps if step.action]
+    if not 1 <= number <= len(actions):
+        have = f"choose one from 1 to {len(actions)}" if actions else "it has none"
+        raise InputError(f"Trial {trial} has no action {number}; {have}.")
+    old = actions[number - 1]
+    label = f"trial {trial}: action {number} {'taken again' if text is None else 'rewritten'}"
+    before, config = run.first_steps(run.steps.index(old)), run.config
+    if text is None:
+        # The same seed would give the same action.
+        return _fork(before, label, config.replace(seed=None))
+    in_world = bool(run.task.world) and old.kind == "action"
+    labelled = text if "action:" in text.lower() else f"Action: {text}"
+    action = read_action(labelled, in_world=in_world)
+    if action.name is None:
+        example = "open door" if in_world else "Search[Paris] or Finish[42]"
+        raise InputError(f"That holds no action; write one, such as {example}.")
+    step = Step(kind=old.kind, trial=trial, author="user", text=text, action=action)
+    return _add(_fork(before, label, config), step)
+
+
+def rewrite_tests(run: Run, trial: int, tests: Sequence[WrittenTest]) -> Run:
+    """A fork with other self-written tests, which evaluate that trial's attempt again."""
+    if not any(test.enabled for test in tests):
+        raise InputError("No test is switched on, so nothing could fail; keep at least one.")
+    for test in tests:
+        check_tests(test.source)
+    if number := min(trial, len(run.attempted)):
+        run = run.first_steps(_position(run, number, "attempt") + 1)
+    marked = against_reference(run.task, tuple(tests))
+    step = Step(kind="tests", trial=len(run.trials), author="user", tests=marked)
+    return _add(_fork(run, f"trial {max(1, number)}: tests edited", run.config), step)
 
 
 def overrule(run: Run, trial: int, *, passed: bool, feedback: str) -> Run:
@@ -60,6 +107,7 @@ def with_settings(run: Run, config: Config) -> Run:
 
 
 def _fork(shared: Run, label: str, config: Config) -> Run:
+    check_fit(shared.task, config)
     # Feedback that gave the answer away stays in the shared steps, so the mark stays too.
     if shared.config.reveal_expected:
         config = config.replace(reveal_expected=True)

@@ -1,4 +1,4 @@
-"""The user's own actor and evaluator, as plain Python functions."""
+"""The user's own actor, evaluator and tools, as plain Python functions."""
 
 import asyncio
 import importlib
@@ -70,6 +70,16 @@ def evaluate(evaluator: Function, task: Task, attempt: str) -> Verdict:
         )
     said = keys.scrub(str(feedback or f"The attempt scored {float(score):.2g} out of 1."))
     return Verdict.scored(float(score), task.threshold or 1.0, said)
+
+
+def as_tool(tool: Function) -> Callable[[str], str]:
+    """`tool(argument)`, under its own name and docstring."""
+
+    def use(argument: str) -> str:
+        return str(_call(tool, argument))
+
+    use.__name__, use.__doc__ = name_of(tool).replace(":", ".").rpartition(".")[2], tool.__doc__
+    return use
 
 
 def _call(function: Function, *arguments: Any, **named: Any) -> Any:

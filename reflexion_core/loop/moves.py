@@ -3,28 +3,30 @@
 import time
 import zlib
 from collections.abc import Callable
-from typing import Any
 
 from reflexion_core import evaluators
-from reflexion_core.actors import actor_prompt, visible_memory
-from reflexion_core.loop import functions
-from reflexion_core.loop.methods import Move
+from reflexion_core.actors import acting
+from reflexion_core.evaluators import written_tests
+from reflexion_core.loop import attempts, critics, functions
+from reflexion_core.loop.attempts import Fields
+from reflexion_core.loop.methods import Move, follows_at_once
 from reflexion_core.loop.reflector import consolidation_prompt, placebo, reflection_prompt
 from reflexion_core.loop.session import Session
 from reflexion_core.models.caller import Caller
 from reflexion_core.prompts.prompt import Prompt
-from reflexion_core.records import Call, Step, StepKind, Task
+from reflexion_core.records import Step, StepKind, Verdict
 from reflexion_core.runs import Run
 
-Fields = dict[str, Any]
+_NO_TESTS = "The model wrote no usable test; try again, write one yourself or use another model."
 
 
 def perform(move: Move, run: Run, session: Session) -> Step:
     session.on_move(move)
-    if move == Move("attempt", 1) and run.task.attempt is not None:
-        return given_attempt(run.task, run.task.attempt, 1).replace(trajectory=run.task.trajectory)
-    # An attempt that was paid for is always evaluated.
-    if move.kind not in ("verdict", "grade"):
+    if move == Move("attempt", 1) and run.task.attempt is not None and not run.trials:
+        given = attempts.given_attempt(run, run.task.attempt)
+        return given.replace(trajectory=run.task.trajectory)
+    # What was paid for is always completed and evaluated.
+    if move.kind not in ("verdict", "grade") and not follows_at_once(run, move):
         session.gate()
     session.prepare(run.task, run.config, [move.kind])
     caller = Caller(
@@ -38,64 +40,85 @@ def perform(move: Move, run: Run, session: Session) -> Step:
     started = time.monotonic()
     fields = _PERFORMERS[move.kind](run, session, caller)
     # A model's own time, where there is one, without start-up and waits between tries.
-    latency_ms = sum(call.latency_ms for call in caller.calls) or _elapsed_ms(started)
+    elapsed_ms = round((time.monotonic() - started) * 1000)
+    latency_ms = sum(call.latency_ms for call in caller.calls) or elapsed_ms
     return Step(
         kind=move.kind, trial=move.trial, calls=tuple(caller.calls), latency_ms=latency_ms, **fields
     )
 
 
-def given_attempt(task: Task, text: str, trial: int) -> Step:
-    answer = evaluators.final_answer(task, text)
-    return Step(kind="attempt", trial=trial, author="user", text=text, answer=answer)
+def fault_in(step: Step) -> str | None:
+    """Why a step, though paid for and worth keeping, has to be taken again."""
+    if step.verdict and step.verdict.outcome == "unscored":
+        return step.verdict.feedback
+    return _NO_TESTS if step.kind == "tests" and not step.tests else None
 
 
-def _attempt(run: Run, session: Session, caller: Caller) -> Fields:
-    prompt, memory = actor_prompt(run), visible_memory(run)
-    if actor := session.own_actor(run.config):
-        session.on_request()
-        started = time.monotonic()
-        text = functions.act(actor, prompt, memory, len(run.trials) + 1)
-        caller.calls.append(_function_call(functions.name_of(actor), prompt, text, started))
-    else:
-        text = caller.ask(run.config.model_for("actor"), prompt).text
-    answer = evaluators.final_answer(run.task, text)
-    author = "function" if actor else "model"
-    return {"author": author, "text": text, "answer": answer, "memory": memory}
+def _tests(run: Run, session: Session, caller: Caller) -> Fields:
+    config = run.config
+    prompt = Prompt(config.tests_prompt, {"task": run.task_text, "count": str(config.self_tests)})
+    text = caller.ask(config.model_for("actor"), prompt).text
+    found = written_tests.read_tests(text, config.self_tests)
+    tests = written_tests.against_reference(run.task, found, session.cancel)
+    return {"author": "model", "text": text, "tests": tests}
 
 
 def _verdict(run: Run, session: Session, caller: Caller) -> Fields:
-    attempt = run.trials[-1].attempt or ""
+    task, trial = run.task, run.trials[-1]
+    attempt, step = trial.attempt or "", trial.step("attempt")
+    if step and step.ending:
+        why = acting.why_it_ended(step, trial.acting, run)
+        verdict = Verdict.scored(float(step.ending == "won"), 1.0, why)
+        return {"author": "evaluator", "verdict": verdict}
+    if run.writes_tests:
+        task = task.replace(tests=written_tests.source_of(run.written_tests or ()))
     if evaluator := session.own_evaluator(run.config):
-        verdict = functions.evaluate(evaluator, run.task, attempt)
+        verdict = functions.evaluate(evaluator, task, attempt)
     else:
-        verdict = evaluators.evaluate(run.task, attempt, run.config, caller)
-    if run.task.feedback and attempt == run.task.attempt and len(run.trials) == 1:
-        verdict = verdict.replace(feedback=f"{run.task.feedback}\n{verdict.feedback}")
-    if run.config.reveal_expected and run.task.accepted and verdict.outcome == "fail":
-        revealed = f"The expected answer is: {run.task.accepted[0]}"
+        verdict = evaluators.evaluate(task, attempt, run.config, caller)
+    if task.feedback and attempt == task.attempt and len(run.trials) == 1:
+        verdict = verdict.replace(feedback=f"{task.feedback}\n{verdict.feedback}")
+    if run.config.reveal_expected and task.accepted and verdict.outcome == "fail":
+        revealed = f"The expected answer is: {task.accepted[0]}"
         verdict = verdict.replace(feedback=f"{verdict.feedback}\n{revealed}")
     return {"author": "function" if evaluator else "evaluator", "verdict": verdict}
 
 
 def _grade(run: Run, session: Session, caller: Caller) -> Fields:
-    verdict = evaluators.grade(run.task, run.trials[-1].attempt or "", run.config, caller)
+    tests, attempt = run.hidden_tests or "", run.trials[-1].attempt or ""
+    verdict = evaluators.grade(run.task, tests, attempt, run.config, caller)
     return {"author": "evaluator", "verdict": verdict}
 
 
 def _reflection(run: Run, session: Session, caller: Caller) -> Fields:
-    return _ask_reflector(run, caller, reflection_prompt(run, run.config.reflection_prompt))
+    config = run.config
+    prompt = reflection_prompt(run, config.prompt(config.reflection_kind or "reflection"))
+    if config.is_steered:
+        return _ask_reflector(run, caller, prompt)
+    reply = caller.ask(config.model_for(config.reflecting_role), prompt, critics.SCHEMA).text
+    return {"author": "model", **critics.read_critique(reply)}
 
 
 def _consolidation(run: Run, session: Session, caller: Caller) -> Fields:
     return _ask_reflector(run, caller, consolidation_prompt(run))
 
 
+def _rebuttal(run: Run, session: Session, caller: Caller) -> Fields:
+    call = caller.ask(run.config.model_for("actor"), critics.rebuttal_prompt(run))
+    return {"author": "model", "text": call.text.strip()}
+
+
 _PERFORMERS: dict[StepKind, Callable[[Run, Session, Caller], Fields]] = {
-    "attempt": _attempt,
+    "tests": _tests,
+    "action": attempts.action,
+    "observation": attempts.observation,
+    "attempt": attempts.attempt,
     "verdict": _verdict,
-    "grade": _grade,
+    "check": attempts.check,
     "reflection": _reflection,
     "consolidation": _consolidation,
+    "rebuttal": _rebuttal,
+    "grade": _grade,
 }
 
 
@@ -107,25 +130,10 @@ def _ask_reflector(run: Run, caller: Caller, prompt: Prompt) -> Fields:
     return {"author": "model", "text": text, "memory": memory}
 
 
-def _function_call(name: str, prompt: Prompt, text: str, started: float) -> Call:
-    """What a function was asked and said. Its tokens and cost are unknown."""
-    return Call(
-        model=name,
-        template=prompt.template,
-        variables=prompt.variables,
-        messages=prompt.messages,
-        raw_reply=text,
-        text=text,
-        latency_ms=_elapsed_ms(started),
-    )
-
-
 def _seed(run: Run, move: Move) -> int | None:
     """A seed for each step: with one for all, a retry would only repeat the first attempt."""
     if run.config.seed is None:
         return None
-    return zlib.crc32(f"{run.config.seed} {move.kind} {move.trial}".encode()) >> 1
-
-
-def _elapsed_ms(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)
+    before = sum((step.kind, step.trial) == (move.kind, move.trial) for step in run.steps)
+    place = f"{run.config.seed} {move.kind} {move.trial}{f' {before}' if before else ''}"
+    return zlib.crc32(place.encode()) >> 1

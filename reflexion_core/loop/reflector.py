@@ -2,8 +2,10 @@
 
 from itertools import cycle, islice
 
-from reflexion_core.actors import NO_MEMORY, bullets
+from reflexion_core.actors import NO_MEMORY, bullets, quoted_attempt
 from reflexion_core.errors import InputError
+from reflexion_core.loop.critics import critique_prompt
+from reflexion_core.methods import METHODS
 from reflexion_core.prompts.catalogue import default_text
 from reflexion_core.prompts.prompt import Prompt
 from reflexion_core.runs import Run
@@ -21,14 +23,34 @@ def before_reflection(run: Run, number: int) -> Run:
     return run.first_steps(run.steps.index(verdict) + 1)
 
 
+def before_critique(run: Run, number: int) -> Run:
+    """The run as it stood when that trial was ready to be criticised."""
+    trial = run.trial(number)
+    if trial.step("attempt") is None or (run.is_scored and trial.verdict is None):
+        raise InputError(f"Trial {number} is not finished; step the run first.")
+    ready = [step for step in trial.steps if step.kind not in ("reflection", "rebuttal", "grade")]
+    return run.first_steps(run.steps.index(ready[-1]) + 1)
+
+
+def ready_to_reflect(run: Run, number: int) -> Run:
+    """Where that trial's reflection would be written, or InputError if it could have none."""
+    if run.config.reflection_kind is None:
+        raise InputError(
+            f"{METHODS[run.config.method].title} writes no reflections; choose another method."
+        )
+    return (before_reflection if run.config.is_steered else before_critique)(run, number)
+
+
 def reflection_prompt(run: Run, template: str) -> Prompt:
     """The prompt for the run's last trial. A part that is not there yet says so."""
+    if not run.config.is_steered:
+        return critique_prompt(run, template)
     trial = run.trials[-1] if run.trials else None
     attempt, verdict = trial and trial.step("attempt"), trial and trial.verdict
     variables = {
-        "task": run.task.text,
-        "trajectory": (attempt.trajectory or attempt.text or "(empty)")
-        if attempt
+        "task": run.task_text,
+        "trajectory": attempt.trajectory or quoted_attempt(run, trial)
+        if trial and attempt
         else "[the attempt]",
         "answer": (attempt.answer or "(none)") if attempt else "[its final answer]",
         "feedback": verdict.feedback if verdict else "[the evaluator's feedback]",
@@ -41,7 +63,7 @@ def reflection_prompt(run: Run, template: str) -> Prompt:
 
 
 def consolidation_prompt(run: Run) -> Prompt:
-    variables = {"task": run.task.text, "reflections": bullets(run.memory)}
+    variables = {"task": run.task_text, "reflections": bullets(run.memory)}
     return Prompt(run.config.consolidation_prompt, variables)
 
 

@@ -1,18 +1,21 @@
 """What whoever drives a run lends to it, and the checks made before a step spends anything."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import get_args
 
-from reflexion_core import sandbox
+from reflexion_core import environments, sandbox, tools, trust
 from reflexion_core.config import Config, Model, RoleName
 from reflexion_core.errors import DownloadNeededError
+from reflexion_core.evaluators import check_fit
 from reflexion_core.loop import functions
 from reflexion_core.loop.functions import Function
 from reflexion_core.loop.methods import Move
 from reflexion_core.models import caller, local
 from reflexion_core.records import StepKind, Task
+from reflexion_core.runs import Run
+from reflexion_core.tools.base import Tool
 
 EVERY_KIND: tuple[StepKind, ...] = get_args(StepKind)
 
@@ -21,6 +24,7 @@ EVERY_KIND: tuple[StepKind, ...] = get_args(StepKind)
 class Session:
     actor: Function | None = None
     evaluator: Function | None = None
+    tools: Sequence[Function] = ()
     allow_download: bool = False
     cancel: threading.Event = field(default_factory=threading.Event)
     pause: threading.Event = field(default_factory=threading.Event)
@@ -46,13 +50,27 @@ class Session:
         name = config.evaluator_function
         return self.evaluator or (functions.load(name) if name else None)
 
+    def toolbox(self, task: Task, config: Config) -> dict[str, Tool]:
+        given = {functions.name_of(tool): tool for tool in self.tools}
+        names = [name for name in config.tools or () if ":" in name]
+        own = [functions.as_tool(given.get(name) or functions.load(name)) for name in names]
+        return tools.toolbox(task, config, own)
+
     def prepare(self, task: Task, config: Config, kinds: Iterable[StepKind] = EVERY_KIND) -> None:
         """Raise what would stop steps of these kinds, and download a model if that is allowed."""
-        runs_code = task.hidden_tests or (task.evaluator == "tests" and not self.evaluator)
-        if runs_code:
+        trust.require(task, config)
+        check_fit(task, config)
+        run, kinds = Run(task, config), set(kinds)
+        if task.hidden_tests or (task.evaluator == "tests" and not self.evaluator):
             sandbox.require()
-        roles = {self._role(kind, task, config) for kind in kinds}
-        for role in sorted(filter(None, roles)):
+        if task.world and "observation" in kinds:
+            environments.require(task.world)
+        if {"action", "check"} <= kinds and (
+            config.method == "critic" or (run.acts and not task.world)
+        ):
+            self.toolbox(task, config)
+        roles = self._roles(run)
+        for role in sorted({roles[kind] for kind in kinds if kind in roles}):
             self.prepare_model(config.model_for(role), priced=bool(config.cost_limit_usd))
 
     def prepare_model(self, model: Model, *, priced: bool = False) -> None:
@@ -64,11 +82,21 @@ class Session:
             local.install(model.name, self.on_wait, self.cancel)
             self.on_wait("", None)
 
-    def _role(self, kind: StepKind, task: Task, config: Config) -> RoleName | None:
-        """The role whose model a step of this kind calls, if any."""
-        if kind == "attempt":
-            return None if self.own_actor(config) else "actor"
-        if kind == "verdict":
-            return "judge" if not self.own_evaluator(config) and task.evaluator == "judge" else None
-        reflects = config.reflect_after_last or (config.shows_reflections and config.trials > 1)
-        return "reflector" if kind != "grade" and reflects else None
+    def _roles(self, run: Run) -> dict[StepKind, RoleName]:
+        """The role whose model is called, for each kind of step that calls one in this run."""
+        config = run.config
+        has_lessons = config.shows_reflections if config.is_steered else config.reflection_kind
+        reflects = config.reflection_kind and (
+            config.reflect_after_last or (has_lessons and config.trials > 1)
+        )
+        judged = not self.own_evaluator(config) and run.task.evaluator == "judge"
+        used: dict[StepKind, tuple[RoleName, object]] = {
+            "tests": ("actor", run.writes_tests),
+            "action" if run.acts else "attempt": ("actor", not self.own_actor(config)),
+            "verdict": ("judge", judged),
+            "check": ("actor", reflects and config.method == "critic"),
+            "reflection": (config.reflecting_role, reflects),
+            "consolidation": ("reflector", reflects and config.is_steered),
+            "rebuttal": ("actor", reflects and config.method == "generator-critic"),
+        }
+        return {kind: role for kind, (role, is_used) in used.items() if is_used}

@@ -16,7 +16,12 @@ from reflexion_core.store import Store
 def actor_settings(config: Config) -> Hashable:
     """Everything that shapes a first attempt."""
     actor = config.actor_function or config.model_for("actor")
-    return actor, config.actor_prompt, config.attempt_prompt
+    style = config.actor_style, config.act_prompt, config.max_actions, config.max_repeats
+    tools = config.tools, config.documents_folder, config.world_map, config.search_provider
+    # A limit can end an attempt of many actions, and tests come before the attempt.
+    limits = (config.token_limit, config.cost_limit_usd) if config.actor_style == "react" else ()
+    tests = config.self_tests and (config.self_tests, config.tests_prompt)
+    return actor, config.actor_prompt, config.attempt_prompt, style, tools, limits, tests
 
 
 def evaluator_settings(config: Config) -> Hashable:
@@ -24,14 +29,17 @@ def evaluator_settings(config: Config) -> Hashable:
     return config.evaluator_function, judge, config.test_timeout_s, config.reveal_expected
 
 
-_SHAPED_BY = {"attempt": actor_settings, "verdict": evaluator_settings}
+_SHAPED_BY = {
+    **dict.fromkeys(("tests", "action", "observation", "attempt"), actor_settings),
+    "verdict": evaluator_settings,
+}
 
 
 @contextmanager
 def from_other_arms(run: Run, move: Move, store: Store, session: Session) -> Iterator[list[Step]]:
     """What another arm did for this move, if any has. The others wait until the block ends."""
     is_an_arm = run.batch_id and run.fork_label
-    if not is_an_arm or move.trial != 1 or move.kind not in _SHAPED_BY:
+    if not is_an_arm or move.trial > 1 or move.kind not in _SHAPED_BY:
         yield []
         return
     while not session.cancel.is_set():

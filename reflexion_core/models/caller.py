@@ -44,6 +44,8 @@ class Caller:
         window = route.context_tokens or provider.context_tokens(route)
         reply_tokens = route.max_tokens or _default_reply_tokens(model, window)
         parameters = self._parameters(route, reply_tokens, schema)
+        if prompt.stop:
+            parameters["stop"] = list(prompt.stop)
         room = window - min(reply_tokens, window // 2) if window else None
 
         for refits_left in reversed(range(_MOST_REFITS)):
@@ -76,6 +78,7 @@ class Caller:
             cut_off=reply.cut_off,
             prompt_tokens=reply.prompt_tokens,
             reply_tokens=reply.reply_tokens,
+            context_tokens=window,
             latency_ms=latency_ms,
             cost_usd=0.0 if local.is_local(model.name) else reply.cost_usd,
             shortened=fitted.shortened,

@@ -1,7 +1,7 @@
 """The editable prompts: their defaults, their variables, and which of those they need."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from reflexion_core.errors import InputError
@@ -134,6 +134,8 @@ def shipped(kind: str) -> dict[str, str]:
     return {"short-lesson": default_text(kind), **strategies}
 
 
+# Every configuration that is read checks all its prompts, and most are the same few.
+@lru_cache(maxsize=256)
 def check_prompt(name: str, template: str) -> None:
     """Raise InputError unless the template can serve as the named prompt."""
     kind = KINDS[name]

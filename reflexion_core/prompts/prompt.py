@@ -8,7 +8,8 @@ from reflexion_core.records import Message
 
 # A later group is cut only when cutting the one before it is not enough.
 _CUT_ORDER = (
-    {"trajectory", "answer", "last_attempt", "feedback", "reflections", "examples"},
+    {"trajectory", "answer", "last_attempt", "feedback", "reflections", "examples"}
+    | {"history", "evidence", "critique", "map"},
     {"task"},
     {"attempt", "reference"},
 )
@@ -23,6 +24,8 @@ class Prompt:
     drop_empty: bool = False
     """Leave out the paragraphs whose placeholders are all empty."""
     follow_up: tuple[Message, ...] = ()
+    stop: tuple[str, ...] = ()
+    """Where the reply should end, for the models that take that."""
     shortened: str = ""
 
     @property

@@ -14,6 +14,7 @@ from reflexion_core.store import rows
 from reflexion_core.store.database import DatabaseFile
 from reflexion_core.store.experiments import Experiments, charge
 from reflexion_core.store.failures import Failures
+from reflexion_core.store.imports import Imports
 from reflexion_core.store.library import Library
 from reflexion_core.store.locks import Locks
 from reflexion_core.store.marks import Marks
@@ -35,6 +36,7 @@ class Store:
         self.failures = Failures(self._file)
         self.marks = Marks(self._file)
         self.experiments = Experiments(self._file, self.locks)
+        self.imports = Imports(self._file)
 
     def add(self, run: Run) -> Run:
         with self._file.write() as db:

@@ -11,13 +11,16 @@ from sqlite_utils import Database
 from reflexion_core.config import Config
 from reflexion_core.errors import BusyError, InputError
 from reflexion_core.records import Step, Task
-from reflexion_core.results import Batch, Budget, Experiment, RunResult, TrialResult
+from reflexion_core.results import Batch, Budget, Experiment, RunResult, TrialResult, text_key
 from reflexion_core.runs import Run
 from reflexion_core.store import rows
 from reflexion_core.store.database import DatabaseFile
 from reflexion_core.store.locks import Locks
 
 _ITS_BATCHES = "batch_id IN (SELECT id FROM batches WHERE experiment_id = ?)"
+# Few batches have notes, so they are kept among the settings and not in a column.
+_NOTES = "batch-notes/"
+_NOTES_KEYS = f"(SELECT '{_NOTES}' || id FROM batches WHERE experiment_id = ?)"
 
 
 class Experiments:
@@ -27,25 +30,16 @@ class Experiments:
     def add(self, experiment: Experiment, runs: Iterable[Run]) -> None:
         """Save an experiment with all its runs, or nothing."""
         with self._file.write() as db:
-            row = {
-                name: getattr(experiment, name) for name in ("id", "name", "repeats", "created_at")
-            }
-            db.table("experiments").insert(row | {"budget": experiment.budget.model_dump_json()})
+            insert_experiment(db, experiment)
             for batch in experiment.batches:
-                row = {name: getattr(batch, name) for name in ("id", "experiment_id", "name")}
-                db.table("batches").insert(row | {"config": batch.config.model_dump_json()})
+                insert_batch(db, batch)
             for run in runs:
                 rows.insert_run(db, run)
 
     def find(self, any_id: str, *, with_runs: bool = True) -> Experiment | None:
         """The experiment that has this id, or a batch with this id."""
         with self._file.read() as db:
-            found = db.query(
-                "SELECT * FROM experiments WHERE id = "
-                "coalesce((SELECT experiment_id FROM batches WHERE id = :id), :id)",
-                {"id": any_id},
-            )
-            return next((_experiment(db, row, with_runs) for row in list(found)), None)
+            return read_experiment(db, any_id, with_runs=with_runs)
 
     def load(self, any_id: str, *, with_runs: bool = True) -> Experiment:
         if experiment := self.find(any_id, with_runs=with_runs):
@@ -99,6 +93,7 @@ class Experiments:
 
     def remove_empty(self, experiment_id: str) -> None:
         with self._file.write() as db:
+            db.execute(f"DELETE FROM settings WHERE key IN {_NOTES_KEYS}", [experiment_id])
             db.execute("DELETE FROM batches WHERE experiment_id = ?", [experiment_id])
             db.execute("DELETE FROM experiments WHERE id = ?", [experiment_id])
 
@@ -109,6 +104,29 @@ class Experiments:
     def is_running(self, experiment_id: str) -> bool:
         with self._locks.if_free(f"experiment-{experiment_id}") as free:
             return not free
+
+
+def insert_experiment(db: Database, experiment: Experiment) -> None:
+    """Its own row only."""
+    row = {name: value for name, value in vars(experiment).items() if name != "batches"}
+    db.table("experiments").insert(row | {"budget": experiment.budget.model_dump_json()})
+
+
+def insert_batch(db: Database, batch: Batch) -> None:
+    row = {name: getattr(batch, name) for name in ("id", "experiment_id", "name")}
+    db.table("batches").insert(row | {"config": batch.config.model_dump_json()})
+    if batch.notes:
+        values = [_NOTES + batch.id, json.dumps(batch.notes)]
+        db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", values)
+
+
+def read_experiment(db: Database, any_id: str, *, with_runs: bool) -> Experiment | None:
+    found = db.query(
+        "SELECT * FROM experiments WHERE id = "
+        "coalesce((SELECT experiment_id FROM batches WHERE id = :id), :id)",
+        {"id": any_id},
+    )
+    return next((_experiment(db, row, with_runs) for row in list(found)), None)
 
 
 def charge(db: Database, batch_id: str, step: Step) -> None:
@@ -124,8 +142,13 @@ def charge(db: Database, batch_id: str, step: Step) -> None:
 def _experiment(db: Database, row: dict[str, Any], with_runs: bool) -> Experiment:
     row["budget"] = Budget.model_validate_json(row["budget"])
     batches = []
-    found = db.query("SELECT * FROM batches WHERE experiment_id = ? ORDER BY rowid", [row["id"]])
+    found = db.query(
+        """SELECT batches.*, value AS notes FROM batches LEFT JOIN settings ON key = ? || id
+        WHERE experiment_id = ? ORDER BY batches.rowid""",
+        [_NOTES, row["id"]],
+    )
     for fields in list(found):
+        fields["notes"] = tuple(json.loads(fields["notes"] or "[]"))
         fields["config"] = Config.model_validate_json(fields["config"])
         batches.append(Batch(**fields, runs=_results(db, fields["id"]) if with_runs else ()))
     return replace(Experiment(**row), batches=tuple(batches))
@@ -134,7 +157,8 @@ def _experiment(db: Database, row: dict[str, Any], with_runs: bool) -> Experimen
 def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
     found = db.query(
         """SELECT id AS run_id, task_id, task_key, sample, status, results AS trials, tokens,
-            cost_usd, first_step_id, oracle_guided, error, stop_reason, title, changed_settings
+            cost_usd, first_step_id, oracle_guided, error, stop_reason, title, changed_settings,
+            imported, prompt
         FROM runs WHERE batch_id = ? ORDER BY seq""",
         [batch_id],
     )
@@ -142,5 +166,7 @@ def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
     for row in found:
         row["trials"] = tuple(TrialResult(*trial) for trial in json.loads(row["trials"]))
         row["changed_settings"] = json.loads(row["changed_settings"])
-        results.append(RunResult(**row))
+        row["prompt_key"] = text_key(row.pop("prompt"))
+        result = RunResult(**row)
+        results.append(replace(result, tokens=None, cost_usd=None) if result.from_log else result)
     return tuple(results)

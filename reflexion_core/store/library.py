@@ -72,7 +72,7 @@ class Library:
 
 def labels(db: Database, config: Config, kinds: tuple[str, ...]) -> dict[str, str]:
     """The version of each of these prompts."""
-    return {kind: _label(db, kind, getattr(config, f"{kind}_prompt")) for kind in kinds}
+    return {kind: _label(db, kind, config.prompt(kind)) for kind in kinds}
 
 
 def _label(db: Database, kind: str, text: str) -> str:

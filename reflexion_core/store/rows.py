@@ -7,6 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from reflexion_core.config import Config
+from reflexion_core.diagnostics import diagnose
 from reflexion_core.prompts.catalogue import KINDS, default_text
 from reflexion_core.records import Status, Step, Task
 from reflexion_core.results import task_key, trial_results
@@ -43,6 +44,9 @@ class Summary:
     parent_id: str | None
     fork_label: str
     recorded: int
+    imported: str
+    findings: str
+    """The kinds of diagnostic that it has, with spaces between."""
     created_at: str
 
 
@@ -61,6 +65,8 @@ def progress_row(run: Run) -> dict[str, Any]:
         "cost_usd": run.cost_usd,
         "first_step_id": run.steps[0].id if run.steps else None,
         "results": json.dumps(trial_results(run)),
+        # Not at every step: a batch would feel it.
+        **({} if run.status == "running" else {"findings": _findings(run)}),
     }
 
 
@@ -70,7 +76,7 @@ def config_row(db: Database, run: Run) -> dict[str, Any]:
     spare = {
         f"{kind}_prompt"
         for kind in KINDS
-        if kind not in used and getattr(config, f"{kind}_prompt") == default_text(kind)
+        if kind not in used and config.prompt(kind) == default_text(kind)
     }
     return {
         "config": config.model_dump_json(exclude=spare),
@@ -139,3 +145,7 @@ def _is_oracle_guided(run: Run) -> bool:
     """Whether the verdict that stops the run is the one that it is reported by."""
     by_benchmark = run.task.oracle and not run.writes_tests
     return run.config.is_steered and (by_benchmark or not run.hidden_tests)
+
+
+def _findings(run: Run) -> str:
+    return " ".join(dict.fromkeys(finding.kind for finding in diagnose(run)))

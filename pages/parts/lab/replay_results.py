@@ -68,9 +68,7 @@ def _show_cell(cells: list[Cell], part: str) -> None:
                     width="content",
                 )
                 key = f"open-{part}-{cell.number}"
-                if not cell.moves_left and st.button(
-                    "Open in the Workbench", key=key, size="small"
-                ):
+                if cell.is_done and st.button("Open in the Workbench", key=key, size="small"):
                     services.open_run(services.keep(replay.as_fork(cell)).id)
             if cell.sample.error:
                 text.notice(cell.sample.error, "error")

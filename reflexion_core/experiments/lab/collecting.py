@@ -10,7 +10,7 @@ from reflexion_core.experiments.arms import Arm
 from reflexion_core.formats.tasks import Suite
 from reflexion_core.lab import Failure, FailureSet, fingerprint
 from reflexion_core.loop.reflector import before_reflection
-from reflexion_core.loop.session import Session
+from reflexion_core.loop.session import EVERY_KIND, Session
 from reflexion_core.loop.sharing import actor_settings, evaluator_settings
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
@@ -19,7 +19,7 @@ from reflexion_core.store import Store
 def failures_in(runs: Iterable[Run], *, first_only: bool) -> Iterator[Failure]:
     for run in runs:
         # Feedback that gave the answer away would make any reflection look good.
-        if not run.config.reveal_expected:
+        if not run.config.reveal_expected and run.task.evaluator != "none":
             for trial in run.trials[: 1 if first_only else None]:
                 if trial.failed:
                     yield Failure(task=run.task, steps=before_reflection(run, trial.number).steps)
@@ -49,14 +49,16 @@ def prepare(suite: Suite, config: Config, session: Session) -> None:
     # Tasks that bring their own attempt need no actor.
     given = all(task.attempt is not None for task in suite.tasks)
     for task, _ in planning.distinct_needs((task, config) for task in suite.tasks):
-        session.prepare(task, config, ["verdict"] if given else ["attempt", "verdict"])
+        session.prepare(task, config, ["verdict"] if given else EVERY_KIND)
 
 
 def first_attempts(
     store: Store, suite: Suite, config: Config, session: Session, concurrency: int | None = None
 ) -> str:
     """A batch of one trial on each task, and its id. Asking again reuses what is done."""
-    config = config.replace(trials=1, reflect_after_last=False, reveal_expected=False)
+    config = config.hearing_reflections().replace(
+        trials=1, reflect_after_last=False, reveal_expected=False
+    )
     tasks = [task.model_dump(exclude_defaults=True) for task in suite.tasks]
     settings = repr((actor_settings(config), evaluator_settings(config), config.seed))
     batch_id = fingerprint(tasks, settings)[:12]

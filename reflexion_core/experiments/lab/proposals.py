@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from reflexion_core.analysis.leaks import quotes_a_test, states_answer
+from reflexion_core.diagnostics.leaks import quotes_a_test, states_answer
 from reflexion_core.errors import InputError
 from reflexion_core.experiments.lab.replay import Cell
 from reflexion_core.lab import Failure

@@ -14,11 +14,11 @@ from reflexion_core.experiments.plan import distinct_needs
 from reflexion_core.experiments.runner import default_concurrency, is_lasting, progress
 from reflexion_core.experiments.threads import in_threads
 from reflexion_core.lab import Failure, Sample, fingerprint
-from reflexion_core.loop.methods import Move, settled
-from reflexion_core.loop.moves import perform
+from reflexion_core.loop.methods import Move, next_move, settled
+from reflexion_core.loop.moves import fault_in, perform
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.sharing import actor_settings, evaluator_settings
-from reflexion_core.records import Step, StepKind
+from reflexion_core.records import Step
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
@@ -36,7 +36,13 @@ class Column:
     @cached_property
     def config(self) -> Config:
         own = {} if self.prompt is None else {"reflection_prompt": self.prompt}
-        neutral = {"memory": "window", "placebo": False, "reveal_expected": False}
+        neutral: dict[str, object] = {
+            "memory": "window",
+            "placebo": False,
+            "reveal_expected": False,
+        }
+        neutral |= {"reflect_after_last": False, "stop_when_stuck": False}
+        neutral |= dict.fromkeys(["token_limit", "cost_limit_usd"])
         return self.base.hearing_reflections().replace(**neutral, **own)
 
     @cached_property
@@ -60,12 +66,20 @@ class Cell:
     sample: Sample
 
     @property
-    def moves_left(self) -> list[Move]:
-        kinds: list[StepKind] = ["attempt", "verdict"]
-        kinds += ["grade"] if self.failure.task.hidden_tests else []
-        moves = [Move("reflection", self.failure.trial)] if self.column.prompt else []
-        moves += [Move(kind, self.failure.trial + 1) for kind in kinds]
-        return moves[len(self.sample.steps) :]
+    def is_done(self) -> bool:
+        return self.sample.solved is not None
+
+    @property
+    def must_reflect(self) -> bool:
+        return bool(self.column.prompt) and not self.sample.steps
+
+    def next_move(self) -> Move | None:
+        run = self.run()
+        if self.must_reflect:
+            return Move("reflection", self.failure.trial)
+        # With no reflections to show, the policy goes straight to the next attempt.
+        move = next_move(replace(run, config=run.config.model_copy(update={"memory_size": 0})))
+        return move if isinstance(move, Move) else None
 
     def run(self) -> Run:
         """As a run, which goes on to its end in the Workbench like any other."""
@@ -73,7 +87,10 @@ class Cell:
         # Columns share seeds, so that they differ by their prompts and not by luck.
         seed = zlib.crc32(f"{config.seed} {self.failure.id} {self.number}".encode())
         config = config.model_copy(update={"seed": seed, "trials": self.failure.trial + 1})
-        run = self.failure.run(config)
+        written = [step.tests for step in self.failure.steps if step.tests]
+        # The retry is held to the tests that the failure was.
+        own_tests = len(written[-1]) if written else 0
+        run = self.failure.run(config.model_copy(update={"self_tests": own_tests}))
         for step in self.sample.steps:
             run = run.with_step(step)
         return run
@@ -109,7 +126,7 @@ def cost(wanted: Sequence[Cell]) -> estimate.Estimate:
 
 
 def forecast(wanted: Sequence[Cell]) -> str:
-    left = sum(bool(cell.moves_left) for cell in wanted)
+    left = sum(not cell.is_done for cell in wanted)
     if not left:
         return "Every sample is stored already, so there is nothing to pay for."
     stored = f", and {len(wanted) - left:,} are stored already" if left < len(wanted) else ""
@@ -118,7 +135,7 @@ def forecast(wanted: Sequence[Cell]) -> str:
 
 def prepare(wanted: Sequence[Cell], session: Session) -> None:
     for task, config in distinct_needs(
-        (c.failure.task, c.column.config) for c in wanted if c.moves_left
+        (c.failure.task, c.column.config) for c in wanted if not c.is_done
     ):
         session.prepare(task, config.replace(trials=2))
 
@@ -127,7 +144,7 @@ def play(
     store: Store, wanted: Sequence[Cell], session: Session, concurrency: int | None = None
 ) -> None:
     """Take the missing samples. A sample's fault stays on it, unless it would hit them all."""
-    left = [cell for cell in wanted if cell.moves_left]
+    left = [cell for cell in wanted if not cell.is_done]
     for column in {cell.column.key: cell.column for cell in left}.values():
         store.failures.add_replay(column.key, column.prompt, column.config.actor_name)
     quiet, report = session.quiet(), progress(session, len(left), "sample")
@@ -166,27 +183,26 @@ def _finish(store: Store, cell: Cell, session: Session) -> None:
         store.failures.save_sample(cell.column.key, cell.failure.id, cell.number, sample)
         return replace(cell, sample=sample)
 
-    for move in cell.moves_left:
+    while move := cell.next_move():
         try:
             step = perform(move, cell.run(), session)
-            if step.verdict and step.verdict.outcome == "unscored":
-                raise WorkbenchError(step.verdict.feedback)
+            if fault := fault_in(step):
+                raise WorkbenchError(fault)
         except WorkbenchError as error:
             if isinstance(error, StoppedError) or is_lasting(error):
                 raise
             save(cell.sample.replace(error=str(error)))
             return
-        is_last = len(cell.moves_left) == 1
-        solved = step.verdict.outcome == "pass" if is_last and step.verdict else None
-        cell = save(Sample(steps=(*cell.sample.steps, step), solved=solved))
+        cell = replace(cell, sample=Sample(steps=(*cell.sample.steps, step)))
+        solved = step.verdict.outcome == "pass" if step.verdict and not cell.next_move() else None
+        cell = save(cell.sample.replace(solved=solved))
 
 
 def _calls_left(cell: Cell) -> Iterator[tuple[Model | None, int]]:
     config = cell.column.config
-    for move in cell.moves_left:
-        if move.kind == "reflection":
-            yield config.model_for("reflector"), 1
-        elif move.kind == "attempt":
-            yield (None if config.actor_function else config.model_for("actor")), 2
-        elif move.kind == "verdict":
-            yield from estimate.judging(cell.failure.task, config)
+    if cell.must_reflect:
+        yield config.model_for("reflector"), 1
+    if cell.sample.step("attempt") is None:
+        yield from estimate.attempting(Run(cell.failure.task, config), 2)
+    if cell.sample.step("verdict") is None:
+        yield from estimate.judging(cell.failure.task, config)

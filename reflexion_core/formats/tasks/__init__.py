@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reflexion_core.config import Config
 from reflexion_core.formats.tasks.columns import FIELDS
 from reflexion_core.formats.tasks.reading import read_table, table_from_rows
 from reflexion_core.formats.tasks.suite import Suite, build_suite, guess_columns
@@ -24,11 +25,11 @@ __all__ = [
 
 
 def read_suite(
-    path: Path, options: ReadOptions | None = None, *, own_evaluator: bool = False
+    path: Path, options: ReadOptions | None = None, config: Config | None = None
 ) -> Suite:
     """Every task in the file, checked, or InputError at the first that cannot be used."""
     table = read_table(path.name, read_bytes(path), options)
-    return build_suite(table, options, own_evaluator=own_evaluator)
+    return build_suite(table, options, config)
 
 
 def read_tasks(path: Path) -> list[Task]:

@@ -69,7 +69,9 @@ def field_value(field: str, column: str, cell: Any) -> Any:
             return chat.transcript(messages)
         case "trajectory" if isinstance(cell, list | dict):
             return _readable(cell)
-        case "id":
+        case "documents":
+            return _documents(column, structured(cell))
+        case "id" | "world":
             return as_text(column, cell).strip()
         case "evaluator" | "match":
             return as_text(column, cell).strip().lower().replace("normalized", "normalised")
@@ -78,6 +80,18 @@ def field_value(field: str, column: str, cell: Any) -> Any:
         case "oracle":
             return _TRUTH.get(as_text(column, cell).strip().lower(), cell)
     return as_text(column, cell)
+
+
+def _documents(column: str, value: Any) -> dict[str, str]:
+    """From texts by title, a list of {title, text}, a list of texts, or one text."""
+    if isinstance(value, dict):
+        return {str(title): as_text(column, text) for title, text in value.items()}
+    found: dict[str, str] = {}
+    for number, item in enumerate(value if isinstance(value, list) else [value], 1):
+        named = item if isinstance(item, dict) and "text" in item else {"text": item}
+        title = as_text(column, named.get("title")) or f"Document {number}"
+        found[f"{title} ({number})" if title in found else title] = as_text(column, named["text"])
+    return found
 
 
 def _readable(value: list[Any] | dict[str, Any]) -> str:

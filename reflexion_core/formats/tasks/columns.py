@@ -16,6 +16,8 @@ _NAMES = {
     ),
     "id": ("id", "task_id", "question_id qid uid", "name"),
     "context": ("context", "passage contexts"),
+    "documents": ("documents",),
+    "world": ("world",),
     "tests": ("tests", "test unit_tests test_code test_list test_cases"),
     "hidden_tests": ("hidden_tests", "hidden_test private_tests"),
     "rubric": ("rubric", "criteria"),

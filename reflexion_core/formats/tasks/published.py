@@ -168,17 +168,18 @@ def _hotpotqa(cells: Cells, _: bool) -> dict[str, Any]:
     try:
         if isinstance(context, dict):  # Hugging Face's layout.
             context = list(zip(context["title"], context["sentences"], strict=True))
-        paragraphs = [
-            f"{title}: {' '.join(filter(None, map(str.strip, texts('context', sentences))))}"
+        documents = {
+            str(title): " ".join(filter(None, map(str.strip, texts("context", sentences))))
             for title, sentences in context
-        ]
+        }
     except (KeyError, TypeError, ValueError):
         raise InputError(
             "'context' is not a list of titles with their sentences; use HotpotQA's JSON file."
         ) from None
     return {
         "prompt": _text(cells, "question").strip(),
-        "context": "\n\n".join(paragraphs) or None,
+        "context": "\n\n".join(f"{title}: {text}" for title, text in documents.items()) or None,
+        "documents": documents or None,
         "expected": _text(cells, "answer"),
         "match": "hotpotqa",
     }

@@ -5,6 +5,7 @@ from itertools import count
 from typing import Any
 
 from reflexion_core import wording
+from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.evaluators import checked_task
 from reflexion_core.formats.tasks import cells, chat
@@ -33,7 +34,7 @@ def guess_columns(table: Table) -> dict[str, str]:
 
 
 def build_suite(
-    table: Table, options: ReadOptions | None = None, *, own_evaluator: bool = False
+    table: Table, options: ReadOptions | None = None, config: Config | None = None
 ) -> Suite:
     """Checked tasks with unique ids, or InputError at the first row that cannot be used."""
     options = options or ReadOptions()
@@ -51,8 +52,11 @@ def build_suite(
             "for you; turn that option off, and use a hidden_tests column."
         )
     mapping = _mapping(table, options)
-    checks = {"expected", "tests", "rubric"} & set(mapping)
-    if not (checks or layout or options.rubric or own_evaluator):
+    checks = {"expected", "tests", "rubric", "world", "evaluator"} & set(mapping)
+    needs_none = config and (
+        config.evaluator_function or config.self_tests or not config.is_steered
+    )
+    if not (checks or layout or options.rubric or options.evaluator == "none" or needs_none):
         raise InputError(
             f"{table.name} has nothing to check against among {listed(table.columns)}; "
             "choose the column for expected, tests or rubric, or give a rubric for the suite."
@@ -62,7 +66,7 @@ def build_suite(
     for row in table.rows:
         try:
             task = Task(**_fields(table, row, mapping, options))
-            tasks.append(checked_task(task, own_evaluator=own_evaluator))
+            tasks.append(checked_task(task, config))
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from None
     tasks = _with_ids(tasks, table.rows)

@@ -1,0 +1,33 @@
+"""Signs of why a run went wrong, as pure functions of it. No model is asked."""
+
+from reflexion_core.diagnostics.attempts import identity, in_attempts
+from reflexion_core.diagnostics.findings import TITLES, Finding
+from reflexion_core.diagnostics.reflections import in_reflections
+from reflexion_core.runs import Run
+
+__all__ = ["TITLES", "Finding", "best_trial", "diagnose", "is_stuck"]
+
+
+def diagnose(run: Run) -> list[Finding]:
+    return sorted([*in_attempts(run), *in_reflections(run)], key=lambda found: found.trial)
+
+
+def is_stuck(run: Run) -> bool:
+    """The same attempt three times running, or two attempts in turn twice. No score is read."""
+    names = [identity(trial) for trial in run.attempted[-4:]]
+    same = len(names) >= 3 and len(set(names[-3:])) == 1
+    return None not in names and (same or (len(names) == 4 and names[:2] == names[2:]))
+
+
+def best_trial(run: Run) -> int | None:
+    """The first trial with the highest score, if that beats the submitted attempt's."""
+    scores = {
+        trial.number: trial.verdict.score
+        for trial in run.trials
+        if trial.verdict and trial.verdict.score is not None
+    }
+    submitted = run.submitted()
+    if submitted is None or submitted.number not in scores:
+        return None
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] > scores[submitted.number] else None

@@ -1,0 +1,191 @@
+"""Whole runs, with all that belongs to them, into the database and out of it."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlite_utils import Database
+
+from reflexion_core.errors import InputError
+from reflexion_core.prompts.catalogue import KINDS, shipped
+from reflexion_core.records import Step, now
+from reflexion_core.results import Experiment, task_key
+from reflexion_core.runs import Run
+from reflexion_core.store import rows
+from reflexion_core.store.database import DatabaseFile
+from reflexion_core.store.experiments import insert_batch, insert_experiment, read_experiment
+
+_FAMILY = "SELECT * FROM runs WHERE family_id = (SELECT family_id FROM runs WHERE id = ?)"
+_WITH_FORKS = """
+    WITH RECURSIVE kept (id, family_id) AS (
+        SELECT id, family_id FROM runs WHERE batch_id IN (SELECT value FROM json_each(?))
+        UNION
+        SELECT runs.id, runs.family_id FROM kept
+        JOIN runs ON runs.family_id = kept.family_id AND runs.parent_id = kept.id
+        WHERE runs.batch_id IS NULL
+    )
+    SELECT * FROM runs WHERE id IN (SELECT id FROM kept)
+"""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """What one log or export holds."""
+
+    id: str
+    """The run, batch or experiment that it is about."""
+    runs: tuple[Run, ...]
+    experiments: tuple[Experiment, ...] = ()
+    """With the batches that those runs are in, and no results."""
+    changed_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By run."""
+    ratings: dict[str, Any] = field(default_factory=dict)
+    """By step."""
+    source: str = ""
+
+    @property
+    def steps(self) -> dict[str, Step]:
+        """Each step once, after its parent."""
+        return {step.id: step for run in self.runs for step in run.steps}
+
+
+@dataclass(frozen=True)
+class Added:
+    runs: int
+    differing: int
+    """Runs that were there already, with other steps."""
+
+
+class Imports:
+    def __init__(self, file: DatabaseFile) -> None:
+        self._file = file
+
+    def add(self, bundles: Sequence[Bundle]) -> list[Added]:
+        """Save all that is not there yet, or nothing. What is there never changes."""
+        with self._file.write() as db:
+            return [_add(db, bundle) for bundle in bundles]
+
+    def collect(self, any_id: str) -> Bundle:
+        """A run with its family, or a batch or experiment with the forks of its runs."""
+        with self._file.read() as db:
+            # One snapshot, although workers may be saving steps.
+            db.execute("BEGIN")
+            if found := list(db.query(f"{_FAMILY} ORDER BY seq", [any_id])):
+                batch_ids = [row["batch_id"] for row in found if row["batch_id"]]
+            elif experiment := read_experiment(db, any_id, with_runs=False):
+                batch_ids = [batch.id for batch in experiment.named(any_id)]
+                found = list(db.query(f"{_WITH_FORKS} ORDER BY seq", [json.dumps(batch_ids)]))
+            else:
+                raise InputError(
+                    f"There is no run, batch or experiment {any_id}; "
+                    "'reflexion runs' and 'reflexion batches' list them."
+                )
+            changed = {row["id"]: json.loads(row["changed_settings"]) for row in found}
+            runs = tuple(rows.read_run(db, row) for row in found)
+            bundle = Bundle(any_id, runs, _owners(db, batch_ids), changed)
+            ratings = db.execute(
+                "SELECT step_id, body FROM ratings "
+                "WHERE step_id IN (SELECT value FROM json_each(?)) ORDER BY step_id",
+                [json.dumps(list(bundle.steps))],
+            )
+            return replace(bundle, ratings={step: json.loads(body) for step, body in ratings})
+
+
+def _owners(db: Database, batch_ids: list[str]) -> tuple[Experiment, ...]:
+    found = (read_experiment(db, one, with_runs=False) for one in dict.fromkeys(batch_ids))
+    return tuple(
+        replace(owner, batches=tuple(b for b in owner.batches if b.id in batch_ids))
+        for owner in {owner.id: owner for owner in found if owner}.values()
+    )
+
+
+def _add(db: Database, bundle: Bundle) -> Added:
+    for experiment in bundle.experiments:
+        _add_experiment(db, experiment, bundle.source)
+    steps = bundle.steps
+    for step in steps.values():
+        stored = _value(db, "SELECT body FROM steps WHERE id = ?", step.id)
+        # Two homes that import one log make the same steps, at different times.
+        if stored and Step.model_validate_json(stored).replace(created_at=step.created_at) != step:
+            raise _taken(bundle.source, "step", step.id)
+
+    new, differing = [], 0
+    for run in bundle.runs:
+        row = db.execute("SELECT task_key, head_id FROM runs WHERE id = ?", [run.id]).fetchone()
+        if row is None:
+            new.append(run)
+        elif row[0] != task_key(run.task):
+            raise _taken(bundle.source, "run", run.id)
+        else:
+            differing += row[1] != run.head_id
+    _name_prompts(db, new)
+    for run in new:
+        if read_experiment(db, run.id, with_runs=False):
+            raise _taken(bundle.source, "run", run.id)
+        rows.insert_run(db, run)
+        values = {"changed_settings": json.dumps(bundle.changed_settings.get(run.id, {}))}
+        # A log's prompts were not ours, so its results must not count for them in the library.
+        unnamed = {"prompts": "{}"} if run.stop_reason == "log_ended" else {}
+        rows.update_run(db, run.id, values | unnamed)
+    _refuse_circles(db, new, bundle.source)
+    for step_id, body in bundle.ratings.items():
+        db.execute(
+            "INSERT OR IGNORE INTO ratings SELECT id, ? FROM steps WHERE id = ?",
+            [json.dumps(body), step_id],
+        )
+    return Added(len(new), differing)
+
+
+def _add_experiment(db: Database, experiment: Experiment, source: str) -> None:
+    for any_id in (experiment.id, *(batch.id for batch in experiment.batches)):
+        owner = read_experiment(db, any_id, with_runs=False)
+        is_run = _value(db, "SELECT id FROM runs WHERE id = ?", any_id)
+        if is_run or (owner and owner.id != experiment.id):
+            raise _taken(source, "batch or experiment", any_id)
+    if not _value(db, "SELECT id FROM experiments WHERE id = ?", experiment.id):
+        insert_experiment(db, experiment)
+    for batch in experiment.batches:
+        if not _value(db, "SELECT id FROM batches WHERE id = ?", batch.id):
+            insert_batch(db, batch)
+
+
+def _name_prompts(db: Database, runs: Iterable[Run]) -> None:
+    """Give prompts the names they had, but never add a version to a name that is in use here."""
+    used = set(db.execute("SELECT DISTINCT kind, name FROM prompts"))
+    used |= {(kind, name) for kind in KINDS for name in shipped(kind)}
+    versions = {}
+    for run in runs:
+        for kind, label in run.prompts.items():
+            name, _, number = label.rpartition("@")
+            if (kind, name) not in used:
+                versions[kind, name, int(number)] = getattr(run.config, f"{kind}_prompt")
+    for version, text in sorted(versions.items()):
+        db.execute(
+            "INSERT INTO prompts VALUES (?, ?, ?, ?, 'Imported.', ?)", [*version, text, now()]
+        )
+
+
+def _refuse_circles(db: Database, runs: Iterable[Run], source: str) -> None:
+    rooted: set[str] = set()
+    for run in runs:
+        line: set[str] = set()
+        at: str | None = run.id
+        while at and at not in rooted:
+            if at in line:
+                raise InputError(f"{source} makes run {at} a fork of itself; export it again.")
+            line.add(at)
+            at = _value(db, "SELECT parent_id FROM runs WHERE id = ?", at)
+        rooted |= line
+
+
+def _value(db: Database, query: str, key: str) -> str | None:
+    row = db.execute(query, [key]).fetchone()
+    return row[0] if row else None
+
+
+def _taken(source: str, kind: str, its_id: str) -> InputError:
+    return InputError(
+        f"{source} holds a {kind} {its_id}, and something else here has that id; "
+        "import it with REFLEXION_HOME set to another folder."
+    )
