@@ -1,5 +1,6 @@
 """Guards are tried on things that the test makes: confined, then unconfined as a control."""
 
+import functools
 import os
 import signal
 import socket
@@ -14,7 +15,7 @@ import pytest
 
 from reflexion_core import sandbox
 from reflexion_core.errors import NoIsolationError, SandboxError, StoppedError
-from reflexion_core.sandbox import Limits, Process, access, process
+from reflexion_core.sandbox import Limits, Process, access, launch, warm
 from tests.support import ROOT, skip_outside_ci
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tests the Linux guards")
@@ -44,8 +45,9 @@ def change_module(monkeypatch, name, old, new):
     """Send the child one of our modules with a line changed, to play another machine."""
     source = (ROOT / "reflexion_core/sandbox" / f"{name.replace('.', '/')}.py").read_text("utf-8")
     assert old in source
-    changed, original = compile(source.replace(old, new), name, "exec"), process._compiled
-    monkeypatch.setattr(process, "_compiled", lambda n: changed if n == name else original(n))
+    changed, original = compile(source.replace(old, new), name, "exec"), launch._compiled
+    monkeypatch.setattr(launch, "_compiled", lambda n: changed if n == name else original(n))
+    monkeypatch.setattr(launch, "setup", functools.cache(launch.setup.__wrapped__))
 
 
 @pytest.fixture(params=["this kernel", "first Landlock"])
@@ -338,7 +340,7 @@ def test_unconfined_runner_needs_nothing_that_windows_lacks(monkeypatch):
         "[vars(signal).pop(n, 0) for n in ('alarm', 'setitimer', 'SIGALRM', 'SIGKILL')]; "
         "sys.modules.update(resource=None, fcntl=None, select=None); "
     )
-    monkeypatch.setattr(process, "_BOOT", strip + process._BOOT)
+    monkeypatch.setattr(launch, "_BOOT", strip + launch._BOOT)
     monkeypatch.delattr(os, "killpg", raising=False)
 
     assert unconfined("import os; print(hasattr(os, 'fork'))").output == "False\n"

@@ -1,14 +1,17 @@
 """What a child is given: the paths it may read, and its environment."""
 
 import contextlib
+import functools
 import os
 import site
 import sys
 import sysconfig
+from dataclasses import dataclass
 from pathlib import Path
 
 from reflexion_core import paths
 
+FOLDER_VARIABLES = ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP")
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _SYSTEM = {
     "linux": (
@@ -40,37 +43,53 @@ _MACOS_PROFILE = """(version 1)
 """
 
 
-def package_folders() -> list[str]:
+@dataclass(frozen=True)
+class Given:
+    packages: tuple[str, ...]
+    readable: tuple[str, ...]
+    private: tuple[str, ...]
+    """The user's folders that lie inside a readable one, and have to be left out of it."""
+
+
+def given() -> Given:
+    own = [paths.home()]
+    with contextlib.suppress(OSError):
+        own.append(Path.cwd())
+    return _given(tuple(sys.path), tuple(own))
+
+
+@functools.lru_cache(maxsize=1)
+def _given(search_path: tuple[str, ...], own: tuple[Path, ...]) -> Given:
+    packages = _package_folders(search_path)
+    readable = _readable(packages)
+    roots = set(map(Path, readable))
+    folders = (folder.resolve() for folder in (*own, paths.app_root()))
+    private = tuple(str(folder) for folder in folders if roots.intersection(folder.parents))
+    return Given(packages, readable, private)
+
+
+def _package_folders(search_path: tuple[str, ...]) -> tuple[str, ...]:
     """Where installed packages live. An editable install's own folder is not among them."""
     folders = [sysconfig.get_path("purelib"), sysconfig.get_path("platlib")]
-    folders += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    folders += [name for name in search_path if name.endswith(("site-packages", "dist-packages"))]
     if site.ENABLE_USER_SITE:
         folders.append(site.getusersitepackages())
     return _existing(folders)
 
 
-def readable() -> list[str]:
+def _readable(packages: tuple[str, ...]) -> tuple[str, ...]:
     """The interpreter, its libraries, and what they need from the system."""
     python = [sys.executable, str(Path(sys.prefix, "pyvenv.cfg")), sysconfig.get_path("stdlib")]
     # Not the whole prefix, which can be /usr, ~/.local or a project's own folder.
     python += [str(Path(sys.base_prefix, name)) for name in ("lib", "lib64", "share/zoneinfo")]
     if sysconfig.get_config_var("PYTHONFRAMEWORK"):
         python.append(sys.base_prefix)
-    return _existing([*python, *package_folders(), *_SYSTEM.get(sys.platform, ()), *_DEVICES])
-
-
-def private() -> list[str]:
-    """The user's folders that lie inside a readable one, and have to be left out of it."""
-    folders = [paths.home(), paths.app_root()]
-    with contextlib.suppress(OSError):
-        folders.append(Path.cwd().resolve())
-    roots = [Path(root) for root in readable()]
-    return [str(folder) for folder in folders if any(root in folder.parents for root in roots)]
+    return _existing([*python, *packages, *_SYSTEM.get(sys.platform, ()), *_DEVICES])
 
 
 def environment(folder: Path) -> dict[str, str]:
     """A child's whole environment."""
-    variables = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(folder))
+    variables = dict.fromkeys(FOLDER_VARIABLES, str(folder))
     # Numerical libraries would reserve a thread and a buffer for every core.
     variables |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     # Sets then print in one order, so the same attempt gets the same feedback.
@@ -84,8 +103,8 @@ def environment(folder: Path) -> dict[str, str]:
 def macos_prefix(folder: Path) -> list[str]:
     """The start of a command that runs under the macOS sandbox."""
     # Paths go in as parameters, so that no character in one needs quoting.
-    allowed = {f"READ{number}": path for number, path in enumerate(readable())}
-    denied = {f"PRIVATE{number}": path for number, path in enumerate(private())}
+    allowed = {f"READ{number}": path for number, path in enumerate(given().readable)}
+    denied = {f"PRIVATE{number}": path for number, path in enumerate(given().private)}
     profile = _MACOS_PROFILE.format(
         readable=" ".join(f'(subpath (param "{name}"))' for name in allowed),
         private=" ".join(f'(subpath (param "{name}"))' for name in denied),
@@ -96,9 +115,9 @@ def macos_prefix(folder: Path) -> list[str]:
     return command
 
 
-def _existing(names: list[str]) -> list[str]:
+def _existing(names: list[str]) -> tuple[str, ...]:
     found = []
     for name in names:
         with contextlib.suppress(OSError):
             found.append(str(Path(name).resolve(strict=True)))
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

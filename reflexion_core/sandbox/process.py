@@ -1,11 +1,10 @@
 """One child process, seen from the app: start it, hear from it, end it.
 
 Everything here also works on Windows, so it waits with threads and queues, not select or signals.
+Only where it is supervised, on Linux, is the child a fork of a warm parent.
 """
 
 import contextlib
-import functools
-import marshal
 import os
 import queue
 import secrets
@@ -15,22 +14,20 @@ import sys
 import tempfile
 import threading
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType
 from typing import Any, Self
 
 from reflexion_core.errors import SandboxError, StoppedError
-from reflexion_core.sandbox import access
+from reflexion_core.sandbox import access, launch, warm
 from reflexion_core.sandbox.child.folder import remove_folder
 from reflexion_core.sandbox.stream import Message, Stream
 
 START_TIMEOUT_S = 60.0
 _POLL_S = 0.05
 _GRACE_S = 5.0
-_BOOT = "import marshal, sys; exec(marshal.load(sys.stdin.buffer))"
-# As -I, but for ignoring the environment: that is ours, and it fixes the hash seed.
-_FLAGS = ("-s", "-P", "-B", "-X", "utf8")
+_LINUX_GUARDS = ("folder", "landlock", "seccomp", "forker", "supervisor")
+_PORTABLE_GUARDS = ("folder", "portable")
 
 
 @dataclass(frozen=True)
@@ -72,23 +69,24 @@ class Process:
         self._supervised = isolated and sys.platform == "linux"
         self._group: int | None = None
         token = secrets.token_hex(16)
-        self._spawn(isolated)
+        given = access.given()
+        guards = _LINUX_GUARDS if self._supervised else _PORTABLE_GUARDS
+        setup = launch.setup(tuple(f"child.{name}" for name in guards), program, given.packages)
+        self._spawn(setup, isolated)
         self._stream = Stream(self._child.stdout, token, limits.output_bytes)
         try:
-            self._send(
-                {
-                    "token": token,
-                    "folder": str(self.folder),
-                    "isolated": isolated,
-                    "limits": asdict(limits),
-                    "packages": access.package_folders(),
-                    "readable": access.readable(),
-                    "private": access.private(),
-                    "guards": _modules(_guards(self._supervised)),
-                    "program": _modules(program),
-                    "payload": payload,
-                }
-            )
+            request = {
+                "token": token,
+                "folder": str(self.folder),
+                "environment": dict.fromkeys(access.FOLDER_VARIABLES, str(self.folder)),
+                "limits": vars(limits),
+                "readable": given.readable,
+                "private": given.private,
+                "payload": payload,
+            }
+            assert self._child.stdin
+            launch.write(self._child.stdin, b"" if self._supervised else setup)
+            launch.write(self._child.stdin, launch.packed(request))
             self._await_start()
         except BaseException:
             self.close()
@@ -128,42 +126,29 @@ class Process:
         self._child.wait()
         remove_folder(self.folder)
 
-    def _spawn(self, isolated: bool) -> None:
+    def _spawn(self, setup: bytes, isolated: bool) -> None:
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="reflexion-sandbox-")).resolve()
         except OSError as error:
             raise _failure(f"no temporary folder: {error}") from None
-        command = [sys.executable, *_FLAGS, "-c", _BOOT]
-        if isolated and sys.platform == "darwin":
-            command = [*access.macos_prefix(self.folder), *command]
         try:
-            self._child = subprocess.Popen(
-                command,
-                bufsize=0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                cwd=self.folder,
-                env=access.environment(self.folder),
-                start_new_session=True,  # Windows ignores this.
-                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-            )
-        except OSError as error:
+            self._child: subprocess.Popen[bytes] | warm.Fork
+            if self._supervised:
+                self._child = warm.fork(setup, self._cancel, START_TIMEOUT_S)
+            else:
+                on_macos = isolated and sys.platform == "darwin"
+                prefix = access.macos_prefix(self.folder) if on_macos else ()
+                self._child = launch.python(self.folder, prefix=prefix)
+        except BaseException as error:
             remove_folder(self.folder)
-            raise _failure(str(error)) from None
-
-    def _send(self, request: dict[str, Any]) -> None:
-        assert self._child.stdin
-        data = memoryview(marshal.dumps(_compiled("child.boot")) + marshal.dumps(request))
-        # A child that has already died says why in its output.
-        with contextlib.suppress(OSError):
-            while data:
-                data = data[self._child.stdin.write(data) :]
+            if isinstance(error, OSError):
+                raise _failure(str(error)) from None
+            raise
 
     def _await_start(self) -> None:
         event = self._next(time.monotonic() + START_TIMEOUT_S)
         if isinstance(event, Ended):
-            last_line = event.output.strip().rpartition("\n")[2]
+            last_line = launch.last_line(event.output)
             raise _failure("it took too long" if event.limit else last_line or "no reason given")
         # Sent before any untrusted code ran, so it can be believed.
         self._group = event.data["pid"]
@@ -199,23 +184,6 @@ class Process:
         with contextlib.suppress(ValueError):
             return Ended(output, exit_code=int(word))
         return Ended(output, exit_code=self._child.returncode)
-
-
-def _guards(supervised: bool) -> tuple[str, ...]:
-    if supervised:
-        return ("child.folder", "child.landlock", "child.seccomp", "child.supervisor")
-    return ("child.folder", "child.portable")
-
-
-def _modules(names: tuple[str, ...]) -> list[tuple[str, CodeType]]:
-    return [(f"{__package__}.{name}", _compiled(name)) for name in names]
-
-
-@functools.cache
-def _compiled(name: str) -> CodeType:
-    """The child cannot read the checkout, so our modules travel to it as bytecode."""
-    path = Path(__file__).parent.joinpath(*name.split(".")).with_suffix(".py")
-    return compile(path.read_text(encoding="utf-8"), f"<sandbox {name}>", "exec", optimize=0)
 
 
 def _kill_group(group: int | None) -> None:

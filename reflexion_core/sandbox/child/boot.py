@@ -15,6 +15,7 @@ _BUILTINS = globals()["__builtins__"] = dict(vars(builtins))
 
 # With its token a frame stays under 512 bytes, which every system writes to a pipe in one piece.
 _PIECE = 450
+_FORKER = "reflexion_core.sandbox.child.forker"
 
 
 class Channel:
@@ -50,34 +51,44 @@ class Channel:
 
 
 def main() -> None:
-    request = marshal.load(sys.stdin.buffer)
+    setup = _read()
+    os.environ.pop("LD_LIBRARY_PATH", None)
+    _limit_imports(setup["packages"])
+    guards, program = _load(setup["guards"]), _load(setup["program"])
+    # A warm parent stays in `serve`, and only its forks go on.
+    app_ended = sys.modules[_FORKER].serve(*map(int, sys.argv[1:])) if sys.argv[1:] else None
+
+    request = _read() | {"app_ended": app_ended}
+    os.chdir(request["folder"])
+    os.environ.update(request["environment"])
     channel = Channel(request["token"])
     # The app holds the other end open for as long as it wants us to live.
     lifeline = os.dup(0)
     empty = os.open(os.devnull, os.O_RDONLY)
     os.dup2(empty, 0)
     os.close(empty)
-    os.environ.pop("LD_LIBRARY_PATH", None)
-    _limit_imports(request["packages"])
 
-    _load(request["guards"]).guard(request, lifeline, channel.last_word)
+    guards.guard(request, lifeline, channel.last_word)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         # By lines, so that what was printed before a hang is not lost with the process.
         sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
-    program = _load(request["program"])
     channel.open()
     program.main(request["payload"], channel.send)
 
 
-def _limit_imports(packages: list[str]) -> None:
+def _read() -> Any:
+    return marshal.loads(marshal.load(sys.stdin.buffer))
+
+
+def _limit_imports(packages: tuple[str, ...]) -> None:
     """Keep the standard library and installed packages; drop editable installs' folders."""
     standard = []
     for entry in sys.path:
         if os.path.realpath(entry) in packages:
             break
         standard.append(entry)
-    added = [entry for entry in sys.path if entry.startswith(tuple(packages))]
+    added = [entry for entry in sys.path if entry.startswith(packages)]
     sys.path[:] = dict.fromkeys([*standard, *packages, *added])
 
 

@@ -2,8 +2,9 @@
 
 import ctypes
 import os
+import stat
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 # The same numbers on every architecture.
@@ -11,6 +12,7 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1, 2, 4, 8
 _MAKE_DEVICES = 1 << 6 | 1 << 11
 _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE
+_READ = _EXECUTE | _READ_FILE | _READ_DIR
 _SET_NO_NEW_PRIVS = 38
 
 libc = ctypes.CDLL(None, use_errno=True)
@@ -19,7 +21,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 def call(purpose: str, function: str, *arguments: int | bytes) -> int:
     """Call libc, raising OSError on failure."""
     values = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
-    result: int = libc[function](*values)
+    result: int = getattr(libc, function)(*values)
     if result < 0:
         raise OSError(f"{purpose}: {os.strerror(ctypes.get_errno())}")
     return result
@@ -36,7 +38,7 @@ def abi_version() -> int:
     return call("the kernel has no Landlock", "syscall", _CREATE_RULESET, 0, 0, 1)
 
 
-def restrict_files(folder: Path, readable: list[str], private: list[str]) -> None:
+def restrict_files(folder: Path, readable: Sequence[str], private: Sequence[str]) -> None:
     """Allow anything in `folder`, and reading in `readable` except for `private`."""
     abi = abi_version()
     # Later versions know more rights. On earlier ones, seccomp closes the same doors.
@@ -46,10 +48,10 @@ def restrict_files(folder: Path, readable: list[str], private: list[str]) -> Non
     ruleset = call("no Landlock rules", "syscall", _CREATE_RULESET, attributes, len(attributes), 0)
 
     _allow(ruleset, folder, handled & ~_MAKE_DEVICES & ~_EXECUTE)
-    _allow(ruleset, Path(os.devnull), _READ_FILE | _WRITE_FILE)
+    _allow(ruleset, os.devnull, _READ_FILE | _WRITE_FILE)
     hidden = [Path(path) for path in private]
     for root in readable:
-        for path, rights in _read_rules(Path(root), hidden):
+        for path, rights in _read_rules(Path(root), hidden) if hidden else [(root, _READ)]:
             _allow(ruleset, path, rights)
     call("cannot apply Landlock", "syscall", _RESTRICT_SELF, ruleset, 0)
     os.close(ruleset)
@@ -60,7 +62,7 @@ def _read_rules(path: Path, hidden: list[Path]) -> Iterator[tuple[Path, int]]:
     if path in hidden:
         return
     if not any(path in folder.parents for folder in hidden):
-        yield path, _EXECUTE | _READ_FILE | _READ_DIR
+        yield path, _READ
     elif path.is_dir():
         yield path, _READ_DIR
         for child in path.iterdir():
@@ -68,10 +70,14 @@ def _read_rules(path: Path, hidden: list[Path]) -> Iterator[tuple[Path, int]]:
                 yield from _read_rules(child, hidden)
 
 
-def _allow(ruleset: int, path: Path, rights: int) -> None:
-    descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC)
+def _allow(ruleset: int, path: Path | str, rights: int) -> None:
     try:
-        rule = struct.pack("=Qi", rights if path.is_dir() else rights & _FILE_RIGHTS, descriptor)
+        descriptor = os.open(path, os.O_PATH | os.O_CLOEXEC)
+    except FileNotFoundError:
+        return  # Removed since the app listed it.
+    try:
+        is_folder = stat.S_ISDIR(os.fstat(descriptor).st_mode)
+        rule = struct.pack("=Qi", rights if is_folder else rights & _FILE_RIGHTS, descriptor)
         call("cannot add a Landlock rule", "syscall", _ADD_RULE, ruleset, 1, rule, 0)
     finally:
         os.close(descriptor)

@@ -82,14 +82,12 @@ def numbers(table: Numbers, machine: str) -> dict[str, int]:
 
 def install() -> int:
     """Filter this process and all it starts. Returns the descriptor on which it asks leave."""
-    machine = os.uname().machine
-    if machine not in _MACHINES or struct.calcsize("P") != 8:
-        raise OSError(f"there is no system-call filter for this Python on {machine}")
-    program = build(machine)
-    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
-    header = struct.pack("HP", len(program), ctypes.addressof(code))
+    if not _PROGRAM:
+        raise OSError(f"there is no system-call filter for this Python on {_MACHINE}")
+    code = ctypes.create_string_buffer(_PROGRAM)
+    header = struct.pack("HP", len(_PROGRAM) // 8, ctypes.addressof(code))
     set_filter, new_listener = 1, 8
-    seccomp = numbers(OTHERS, machine)["seccomp"]
+    seccomp = numbers(OTHERS, _MACHINE)["seccomp"]
     return call("cannot apply seccomp", "syscall", seccomp, set_filter, new_listener, header)
 
 
@@ -138,3 +136,9 @@ def _by_argument(
 
 def _return(action: int) -> Instruction:
     return (_RETURN, 0, 0, action)
+
+
+# Built on loading, which a warm parent does once for all its forks.
+_MACHINE = os.uname().machine
+_IS_KNOWN = _MACHINE in _MACHINES and struct.calcsize("P") == 8
+_PROGRAM = b"".join(struct.pack("HBBI", *line) for line in build(_MACHINE)) if _IS_KNOWN else b""

@@ -41,6 +41,7 @@ def guard(request: dict[str, Any], lifeline: int, last_word: Callable[[str], Non
         _Supervisor(worker, request).run(ours, lifeline, last_word)
     ours.close()
     os.close(lifeline)
+    os.close(request["app_ended"])
     with theirs:
         listener = _confine(request)
         socket.send_fds(theirs, [b"."], [listener])
@@ -89,7 +90,7 @@ class _Supervisor:
         self._worker = worker  # Also the id of the process group.
         self._limits = request["limits"]
         self._folder = Path(request["folder"])
-        self._app = os.getppid()
+        self._app_ended = request["app_ended"]
         self._deadline = time.monotonic() + self._limits["timeout_s"] + _SPARE_S
 
     def run(self, link: socket.socket, lifeline: int, last_word: Callable[[str], None]) -> NoReturn:
@@ -104,15 +105,17 @@ class _Supervisor:
             remove_folder(self._folder)
             with contextlib.suppress(OSError):
                 last_word(word or str(exit_code))
+                os.write(lifeline, b"0")
             os._exit(0)
 
     def _watch(self, listeners: list[int], lifeline: int) -> str:
         """Serve the worker until it or the app is done, or a limit is reached, which is named."""
         poller = select.poll()
-        for descriptor in (*listeners, lifeline, os.pidfd_open(self._worker)):
+        # A fork of the app would keep the lifeline open, so the app itself is watched too.
+        for descriptor in (*listeners, lifeline, self._app_ended, os.pidfd_open(self._worker)):
             poller.register(descriptor, select.POLLIN)
         next_look = time.monotonic() + _WATCH_S
-        while os.getppid() == self._app:
+        while True:
             for descriptor, event in poller.poll(_WATCH_S * 1000):
                 if descriptor not in listeners:
                     return ""
@@ -124,7 +127,6 @@ class _Supervisor:
                 if limit := self._limit_reached():
                     return limit
                 next_look = time.monotonic() + _WATCH_S
-        return ""
 
     def _limit_reached(self) -> str:
         if time.monotonic() > self._deadline:

@@ -15,6 +15,7 @@ _SCALARS = frozenset((int, float, complex, bool, str, bytes, type(None)))
 _CONTAINERS = (list, tuple, set, frozenset, dict)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _FRAMES_SHOWN = 4
+_machine_paths: list[str] = []
 Failure = dict[str, str | None]
 
 
@@ -46,12 +47,14 @@ def show(value: Any) -> str:
 def tidy(text: str, limit: int = 300) -> str:
     """Cut short, and without the paths and addresses that change from run to run."""
     text = _ADDRESS.sub("", text[: limit * 4])
-    for path in _MACHINE_PATHS:
+    for path in _machine_paths:
         text = text.replace(path, "…")
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
-_MACHINE_PATHS = sorted({str(Path.cwd()), *sys.path} - {""}, key=len, reverse=True)
+def note_paths(folder: Path) -> None:
+    """Say what `tidy` is to leave out, before the attempt can change it."""
+    _machine_paths[:] = sorted({str(folder), *sys.path} - {""}, key=len, reverse=True)
 
 
 class EqualsAnythingError(AssertionError):

@@ -4,12 +4,13 @@ import builtins
 import linecache
 import math
 import os
+import random
 import sys
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from reflexion_core.sandbox.harness.failures import SOLUTION, TESTS, loading_line
+from reflexion_core.sandbox.harness.failures import SOLUTION, TESTS, loading_line, note_paths
 from reflexion_core.sandbox.harness.steps import Harness, Send, Snapshot
 
 _WITH_PYTEST = "reflexion_core.sandbox.harness.with_pytest"
@@ -38,12 +39,11 @@ def main(payload: dict[str, Any], send: Send) -> None:
     harness = Harness(payload, send)
     with_pytest = sys.modules.get(_WITH_PYTEST)
     leave, folder = os._exit, Path.cwd()
+    note_paths(folder)
     for name, lines in harness.sources.items():
         linecache.cache[name] = (0, None, [line + "\n" for line in lines], name)
     sys.argv[:] = [TESTS]
     if "random" in payload["tests"]:
-        import random
-
         random.seed(0)  # The same inputs for every attempt.
 
     solution = _module("solution", folder)
