@@ -6,7 +6,7 @@ import streamlit as st
 
 from pages.parts import services, text
 from pages.parts.services import kept
-from reflexion_core import wording
+from reflexion_core import diagnostics, wording
 from reflexion_core.evaluators import TITLES
 from reflexion_core.models.caller import label
 from reflexion_core.records import Status
@@ -19,7 +19,7 @@ EVALUATORS.update(TITLES.items())
 
 def main() -> None:
     st.html(text.tag("title", "Runs", "h1"))
-    words, status, evaluator = st.columns([2, 1, 1])
+    words, status, evaluator, finding = st.columns([3, 2, 2, 2])
     query = words.text_input(
         "Search", placeholder="Task, name, note, model or id", live=True, **kept("runs-words")
     )
@@ -33,19 +33,28 @@ def main() -> None:
         placeholder="Any",
         **kept("runs-evaluator"),
     )
-    page_key = f"page-{hash((query, *statuses, *evaluators))}"
+    findings = finding.multiselect(
+        "Diagnostics",
+        list(diagnostics.TITLES),
+        format_func=diagnostics.TITLES.__getitem__,
+        placeholder="Any or none",
+        help="Signs of trouble that are found in a run without asking a model.",
+        **kept("runs-finding"),
+    )
+    page_key = f"page-{hash((query, *statuses, *evaluators, *findings))}"
     page = st.session_state.get(page_key, 0)
     # One more than a page tells whether there is another, without counting every run.
     found = services.store().search(
         query,
         statuses=statuses,
         evaluators=evaluators,
+        findings=findings,
         limit=PAGE_SIZE + 1,
         offset=page * PAGE_SIZE,
     )
     if found:
         show_list(found[:PAGE_SIZE])
-    elif query or statuses or evaluators or page:
+    elif query or statuses or evaluators or findings or page:
         st.info("No run matches. Try fewer words, or clear a filter.")
     else:
         st.info("There are no runs yet.")
@@ -78,6 +87,7 @@ def row(run: Summary) -> dict[str, Any]:
         "Run": run.title,
         "Status": run.status,
         "Trials": run.trials,
+        "Diagnostics": ", ".join(run.findings.replace("_", " ").split()),
         "Fork or arm": run.fork_label,
         "Evaluator": EVALUATORS.get(run.evaluator, ""),
         "Model": label(run.model) + (" (recorded)" if run.recorded else ""),

@@ -1,9 +1,11 @@
-"""The Workbench. The URL says what it shows: run, trial, view, shown (steps) and versus."""
+"""The Workbench. The URL says what it shows: run, trial, view, shown (steps), versus
+and lineup."""
 
 import streamlit as st
 
 from pages.parts import text
 from pages.parts.branches import show_side_by_side
+from pages.parts.lineup import show_lineup
 from pages.parts.run_view import show_run
 from pages.parts.services import store
 from pages.parts.start import show_start
@@ -24,5 +26,7 @@ if run and other:
     show_side_by_side(run, other)
 elif run:
     show_run(run.id)
+elif "lineup" in st.query_params:
+    show_lineup(st.query_params["lineup"])
 else:
     show_start()

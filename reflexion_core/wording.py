@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from reflexion_core.lab import FailureSet, Tuning
-from reflexion_core.records import Outcome, Step, StopReason, Verdict
+from reflexion_core.methods import METHODS
+from reflexion_core.records import Outcome, Step, StepKind, StopReason, Verdict
 from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
 
@@ -19,6 +20,36 @@ STOP_REASONS: dict[StopReason, str] = {
     "cost_limit": "the cost limit was reached",
     "log_ended": "the imported log ends here",
 }
+STEP_TITLES: dict[StepKind, str] = {
+    "tests": "Self-written tests",
+    "action": "Action",
+    "observation": "Observation",
+    "attempt": "Attempt",
+    "verdict": "Evaluation",
+    "check": "Check",
+    "reflection": "Reflection",
+    "consolidation": "Memory consolidated",
+    "rebuttal": "Answer to the critic",
+    "grade": "Hidden tests",
+}
+
+
+def step_title(kind: StepKind, run: Run) -> str:
+    own = METHODS[run.config.method].reflection_title
+    return own if kind == "reflection" else STEP_TITLES[kind]
+
+
+def ending(run: Run) -> str:
+    """How a finished run came out, and why it stopped."""
+    assert run.stop_reason
+    reason = STOP_REASONS[run.stop_reason]
+    if run.status == "unsolved" and run.stop_reason == "passed":
+        reason += ", but the hidden tests did not"
+    elif run.stop_reason == "trial_limit" and run.config.method == "self-consistency":
+        reason = "every sample is in, and the most common answer is submitted"
+    elif run.stop_reason == "trial_limit" and run.config.method == "self-correction":
+        reason = "self-correction stops after one check"
+    return f"{run.status.capitalize()}: {reason}."
 
 
 def count(number: int, noun: str) -> str:
@@ -60,6 +91,8 @@ def outcome(verdict: Verdict) -> str:
 
 def usage(spender: Run | Step) -> str:
     steps = spender.steps if isinstance(spender, Run) else (spender,)
+    if steps and all(step.author == "log" for step in steps):
+        return "usage not recorded"
     parts = [duration(sum(step.latency_ms for step in steps) / 1000)]
     if any(step.calls for step in steps):
         parts = [count(spender.tokens, "token"), *parts, money(spender.cost_usd)]
@@ -98,4 +131,4 @@ def warnings(step: Step) -> list[str]:
         found.append("The reply was cut off at the token limit.")
     if step.author == "placebo":
         found.append("Placebo: general advice stands in for the model's lesson, at its length.")
-    return [*found, *(step.verdict.notes if step.verdict else ())]
+    return [*found, *step.flags, *(step.verdict.notes if step.verdict else ())]

@@ -363,8 +363,10 @@ def test_the_bundled_suite_and_its_reference_answers(config):
             words = [re.fullmatch(r'It contains the word "(\w+)"\.', c)[1] for c in task.rubric]
             assert set(words) <= set(re.findall(r"\w+", task.solution)), task.id
             continue
-        checks = [evaluate, grade] if task.hidden_tests else [evaluate]
-        outcomes = {check(task, task.solution, config, Caller()).outcome for check in checks}
+        verdicts = [evaluate(task, task.solution, config, Caller())]
+        if task.hidden_tests:
+            verdicts.append(grade(task, task.hidden_tests, task.solution, config, Caller()))
+        outcomes = {verdict.outcome for verdict in verdicts}
         assert outcomes == {"pass"}, task.id
 
 

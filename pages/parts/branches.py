@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.parts import services, text
 from pages.parts.diffs import show_changes
-from pages.parts.steps import TITLES, show_evidence, show_step
+from pages.parts.steps import show_evidence, show_step
 from reflexion_core import wording
 from reflexion_core.runs import Run, shared_steps
 from reflexion_core.store import Summary
@@ -42,7 +42,7 @@ def show_side_by_side(first: Run, second: Run) -> None:
         last = first.steps[shared - 1]
         text.small(
             f"They share {wording.count(shared, 'step')}, and part after the "
-            f"{TITLES[last.kind].lower()} of trial {last.trial}."
+            f"{wording.step_title(last.kind, first).lower()} of trial {last.trial}."
         )
     else:
         text.small("They share no step.")
@@ -57,7 +57,7 @@ def show_side_by_side(first: Run, second: Run) -> None:
         for column, run, step in zip(st.columns(2), (first, second), pair, strict=True):
             if step:
                 with column.container(border=True, gap="xsmall"):
-                    text.heading(f"Trial {step.trial} · {TITLES[step.kind]}")
+                    text.heading(f"Trial {step.trial} · {wording.step_title(step.kind, run)}")
                     show_step(step, run.task)
                     show_evidence(step, run.task)
 

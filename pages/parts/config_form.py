@@ -5,10 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from pages.parts import text
-from pages.parts.services import kept, store
+from pages.parts import text, tools_form
+from pages.parts.fields import Fields
+from pages.parts.services import store
 from reflexion_core.config import DEFAULT_TEMPERATURE, ROLES, Config, Role, RoleName
+from reflexion_core.methods import ACTOR_STYLES, METHODS, PRESETS
 from reflexion_core.prompts.catalogue import KINDS
 from reflexion_core.records import new_id
 
@@ -21,6 +24,7 @@ _RETRY_SEES = {
     "attempt": "Its last attempt only",
     "nothing": "Nothing new (a plain retry)",
 }
+_PRESETS = {"code": "Code", "hotpotqa": "HotpotQA", "alfworld": "ALFWorld"}
 _MEMORY = {"window": "Drop the oldest", "consolidate": "Have the model merge them"}
 _MODEL_HELP = (
     "`local` is the built-in model and needs no key. Any litellm name works too: "
@@ -51,20 +55,27 @@ def remember(config: Config) -> None:
         store().settings.save_draft("settings", changed)
 
 
-def draw(key: str, base: Config, *, with_trials: bool = True) -> Changes:
-    """`key` must change when `base` does, or the widgets keep their values."""
-    loop, models, prompts = st.tabs(["Loop", "Models", "Other prompts"])
+def draw(
+    key: str, base: Config, *, with_trials: bool = True, top: DeltaGenerator | None = None
+) -> Changes:
+    """`key` must change when `base` does. The choice of method goes in `top`, if that is given."""
+    form = Fields(key, base)
+    with top or st.container():
+        _method(form)
+    loop, acting, models, prompts = st.tabs(["Loop", "Actions and tools", "Models", "Prompts"])
     with loop:
-        changes = _loop(_Fields(key, base), with_trials)
+        _loop(form, with_trials)
+    with acting:
+        tools_form.draw(form, base)
     with models:
-        changes |= draw_models(key, base)
+        chosen_models = draw_models(key, base)
     with prompts:
-        changes |= _prompts(_Fields(key, base))
-    return changes
+        _prompts(form, base)
+    return form.values | chosen_models
 
 
 def draw_models(key: str, base: Config) -> Changes:
-    form = _Fields(key, base)
+    form = Fields(key, base)
     name, address = st.columns(2)
     form.add(name.text_input, "model", "Model", help=_MODEL_HELP)
     form.add(
@@ -90,60 +101,79 @@ def offer_to_save(key: str, make_config: Callable[[], Config]) -> None:
             text.notice(f"{'Replaced' if known else 'Saved as'} {name.strip()}.", "pass")
 
 
-class _Fields:
-    """Widgets that start from a record's fields and collect their values."""
+def _method(form: Fields) -> None:
+    def preset_chosen() -> None:
+        form.put(PRESETS.get(st.session_state[preset_key], {}))
+        st.session_state[preset_key] = None
 
-    def __init__(self, key: str, record: Config | Role) -> None:
-        self.key, self.record = key, record
-        self.values: Changes = {}
+    preset_key = f"{form.key}-preset"
+    method, actor, preset = st.columns(3)
+    form.choice(
+        method.selectbox,
+        "method",
+        "Method",
+        {name: about.title for name, about in METHODS.items()},
+        help="\n".join(f"- **{about.title}**: {about.about}." for about in METHODS.values()),
+    )
+    hint = "Reply at once, think first, or work in steps of thought, action and observation."
+    form.choice(actor.selectbox, "actor_style", "Actor", ACTOR_STYLES, help=hint)
+    preset.selectbox(
+        "Preset",
+        list(PRESETS),
+        index=None,
+        format_func=_PRESETS.__getitem__,
+        placeholder="As in the paper…",
+        help="Sets the method, actor, memory and limits as the Reflexion paper had them.",
+        key=preset_key,
+        on_change=preset_chosen,
+    )
 
-    def add(self, widget: Callable[..., Any], field: str, label: str, **options: Any) -> None:
-        self._draw(widget, field, label, value=getattr(self.record, field), **options)
 
-    def optional(self, widget: Callable[..., Any], field: str, label: str, **options: Any) -> None:
-        """A number that may be cleared, which Streamlit allows only if `value` is None."""
-        st.session_state.setdefault(f"{self.key}-{field}", getattr(self.record, field))
-        self._draw(widget, field, label, value=None, **options)
-
-    def choice(self, widget: Callable[..., Any], field: str, label: str, names: Changes) -> None:
-        index = list(names).index(getattr(self.record, field))
-        self._draw(widget, field, label, options=list(names), index=index, format_func=names.get)
-
-    def _draw(self, widget: Callable[..., Any], field: str, label: str, **options: Any) -> None:
-        self.values[field] = widget(label, **kept(f"{self.key}-{field}"), **options)
-
-
-def _loop(form: _Fields, with_trials: bool) -> Changes:
+def _loop(form: Fields, with_trials: bool) -> None:
+    only_reflexion = {"disabled": form.values["method"] != "reflexion"}
     trials, sees = st.columns([1, 2]) if with_trials else (None, st.container())
     if trials:
         form.add(trials.number_input, "trials", "Trials, at most", min_value=1, max_value=1000)
-    form.choice(sees.selectbox, "retry_sees", "The retry sees", _RETRY_SEES)
+    form.choice(sees.selectbox, "retry_sees", "The retry sees", _RETRY_SEES, **only_reflexion)
     size, full = st.columns([1, 2])
-    form.add(size.number_input, "memory_size", "Reflections in memory", min_value=0)
-    form.choice(full.selectbox, "memory", "When there are more", _MEMORY)
+    label = "Reflections in memory"
+    form.add(size.number_input, "memory_size", label, min_value=0, **only_reflexion)
+    form.choice(full.selectbox, "memory", "When there are more", _MEMORY, **only_reflexion)
 
     tokens, cost, seed = st.columns(3)
     form.optional(tokens.number_input, "token_limit", "Token limit", step=1000, placeholder="None")
     form.optional(cost.number_input, "cost_limit_usd", "Cost limit, USD", placeholder="None")
     form.optional(seed.number_input, "seed", "Seed", step=1, placeholder="Random")
-    tests, calls, _ = st.columns(3)
+    tests, calls, written = st.columns(3)
     form.optional(
         tests.number_input, "test_timeout_s", "Seconds for a test", step=1.0, placeholder="Auto"
     )
     form.add(calls.number_input, "call_timeout_s", "Seconds for a call", step=30.0, format="%g")
+    form.add(
+        written.number_input,
+        "self_tests",
+        "Self-written tests",
+        min_value=0,
+        max_value=50,
+        help="For code: the model writes up to this many tests, which drive the loop. The task's "
+        "own tests are then hidden, and only grade. 0 is off.",
+    )
 
     form.add(st.checkbox, "reflect_after_last", "Reflect after the last trial too")
+    hint = "The same attempt three times running, or two attempts in turn."
+    form.add(st.checkbox, "stop_when_stuck", "Stop early when stuck", help=hint)
+    if form.values["method"] == "generator-critic":
+        form.add(st.checkbox, "answer_back", "The generator answers the critic before revising")
     form.add(
         st.checkbox,
         "reveal_expected",
         "Put the expected answer in the feedback",
         help="The run is then marked, since solving it proves nothing.",
     )
-    return form.values
 
 
 def _role(key: str, role: RoleName, own: Role) -> Changes:
-    form = _Fields(key, own)
+    form = Fields(key, own)
     title = role.capitalize()
     name, address = st.columns(2)
     form.add(name.text_input, "model", f"{title} model", placeholder="As above")
@@ -158,13 +188,17 @@ def _role(key: str, role: RoleName, own: Role) -> Changes:
     return form.values | {"model": (form.values["model"] or "").strip() or None}
 
 
-def _prompts(form: _Fields) -> Changes:
+def _prompts(form: Fields, base: Config) -> None:
+    chosen = base.model_copy(update={name: form.values[name] for name in ("method", "self_tests")})
+    used = chosen.prompt_kinds(acts=True)
     for name, kind in KINDS.items():
-        if name != "reflection":
+        if name not in used:
+            form.unseen(f"{name}_prompt")
+        elif name != "reflection":
             meanings = "\n".join(f"- `{{{v}}}`: {meaning}" for v, meaning in kind.variables.items())
-            label = kind.title.capitalize()
+            label = kind.title[0].upper() + kind.title[1:]
             form.add(st.text_area, f"{name}_prompt", label, height="content", help=meanings)
     st.caption(
-        "In the retry and judge prompts, a paragraph whose placeholders are empty is left out."
+        "In the prompts for retries, actions, critiques and the judge, a paragraph whose "
+        "placeholders are all empty is left out."
     )
-    return form.values

@@ -1,25 +1,35 @@
 """The buttons that move a run, and the strip that moves between its trials."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from pages.parts import edits, services, text
 from pages.parts.services import set_place
 from reflexion_core import wording
+from reflexion_core.diagnostics import Finding, best_trial
+from reflexion_core.errors import BusyError
 from reflexion_core.loop import engine
 from reflexion_core.loop.engine import Until
-from reflexion_core.loop.methods import Move, next_move
+from reflexion_core.loop.methods import Move, follows_at_once, next_move
+from reflexion_core.loop.session import Session
 from reflexion_core.records import StepKind
 from reflexion_core.runs import Run
 
 ACTIONS: dict[Until, tuple[str, str, str]] = {
-    "step": ("Step", "S", "One move: attempt, evaluate or reflect"),
+    "step": ("Step", "S", "One move: an attempt or action, an evaluation or a reflection"),
     "trial": ("Finish trial", "F", "The rest of this trial"),
     "end": ("Play", "P", "Every trial until one passes or a limit is reached"),
 }
 _VERBS: dict[StepKind, str] = {
+    "tests": "write tests",
+    "action": "act",
+    "observation": "observe",
     "attempt": "attempt",
     "verdict": "evaluate",
+    "check": "check with a tool",
     "reflection": "reflect",
+    "rebuttal": "answer the critic",
     "consolidation": "consolidate memory",
     "grade": "run the hidden tests",
 }
@@ -28,12 +38,15 @@ _VERBS: dict[StepKind, str] = {
 def advance(run: Run, until: Until) -> None:
     """Go on from the state that the user saw; if the run has moved since, do nothing."""
     store = services.store()
-    services.worker().start(
-        run.id,
-        lambda session: engine.drive(
-            store, run.id, session, until, only_if=lambda now: now.head_id == run.head_id
-        ),
-    )
+
+    def work(session: Session) -> None:
+        # Someone else got there first, which the redrawn page says.
+        with suppress(BusyError):
+            engine.drive(
+                store, run.id, session, until, only_if=lambda now: now.head_id == run.head_id
+            )
+
+    services.worker().start(run.id, work)
 
 
 def show_buttons(whole: Run, run: Run, *, working: bool) -> None:
@@ -67,7 +80,7 @@ def show_buttons(whole: Run, run: Run, *, working: bool) -> None:
         text.small(_status(run, move, working=working))
 
 
-def show_strip(run: Run, selected: int, latest: int) -> None:
+def show_strip(run: Run, selected: int, latest: int, findings: list[Finding]) -> None:
     def button(label: str, number: int, **options: str) -> None:
         st.button(
             label,
@@ -80,10 +93,14 @@ def show_strip(run: Run, selected: int, latest: int) -> None:
         )
 
     button("Previous", selected - 1, shortcut="Left")
+    marks: dict[str, set[int | None]] = {
+        "⚠": {found.trial for found in findings},
+        "★ best": {best_trial(run)},
+        "submitted": {_winner(run)},
+    }
     for number in range(1, latest + 1):
-        verdict = run.trials[number - 1].verdict if number <= len(run.trials) else None
-        result = f"{wording.MARKS[verdict.outcome]} {wording.tally(verdict)}" if verdict else "…"
-        button(f"Trial {number} · {result}".strip(), number)
+        said = [mark for mark, numbers in marks.items() if number in numbers]
+        button(" · ".join(filter(None, [f"Trial {number}", _result(run, number), *said])), number)
     button("Next", selected + 1, shortcut="Right")
     stacked = st.query_params.get("view") == "all"
     st.button(
@@ -94,28 +111,44 @@ def show_strip(run: Run, selected: int, latest: int) -> None:
     )
 
 
+def _result(run: Run, number: int) -> str:
+    if number <= len(run.trials) and (verdict := run.trial(number).verdict):
+        return f"{wording.MARKS[verdict.outcome]} {wording.tally(verdict)}".strip()
+    return "…" if run.is_scored or number > len(run.attempted) else ""
+
+
+def _winner(run: Run) -> int | None:
+    """The submitted trial, where that need not be the last."""
+    is_decided = run.stop_reason and run.config.method == "self-consistency"
+    return trial.number if is_decided and (trial := run.submitted()) else None
+
+
 def _key(shortcut: str | None) -> str | None:
     """Shortcuts would still fire behind an open dialog."""
     return None if edits.current() else shortcut
 
 
 def _shown_after(whole: Run, run: Run, until: Until) -> int | None:
-    trial = whole.steps[len(run.steps)].trial
+    trial = max(1, whole.steps[len(run.steps)].trial)
     count = {
         "step": len(run.steps) + 1,
         "trial": sum(step.trial <= trial for step in whole.steps),
         "end": len(whole.steps),
     }[until]
-    return count if count < len(whole.steps) else None
+    while count < len(whole.steps):
+        following = whole.steps[count]
+        if not follows_at_once(whole.first_steps(count), Move(following.kind, following.trial)):
+            return count
+        count += 1
+    return None
 
 
 def _status(run: Run, move: object, *, working: bool) -> str:
     if run.stop_reason:
-        reason = wording.STOP_REASONS[run.stop_reason]
-        if run.status == "unsolved" and run.stop_reason == "passed":
-            reason += ", but the hidden tests did not"
-        return f"{run.status.capitalize()}: {reason}."
+        return wording.ending(run)
     if run.status == "running" and not working:
         return "Running elsewhere, such as on the command line."
-    assert isinstance(move, Move)
-    return f"{'Now' if working else 'Next'}: {_VERBS[move.kind]} (trial {move.trial})"
+    if not isinstance(move, Move):
+        # A log can go on where its settings, as far as they are known, would have stopped.
+        return "More steps follow."
+    return f"{'Now' if working else 'Next'}: {_VERBS[move.kind]} (trial {max(1, move.trial)})"

@@ -1,4 +1,4 @@
-"""The reflection prompt editor. Its one draft follows the user across runs, pages and reloads."""
+"""The prompt editor. Its draft of each kind follows the user across runs, pages and reloads."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -14,20 +14,19 @@ from reflexion_core.prompts.template import placeholders
 from reflexion_core.records import new_id
 from reflexion_core.runs import Run
 
-_DRAFT = "reflection"
 _JS = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
 _CSS = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 _HTML = '<textarea aria-label="Reflection prompt" spellcheck="false"></textarea><nav></nav>'
 
 
-def current(original: str) -> str:
+def current(original: str, kind: str = "reflection") -> str:
     """The draft if there is one, else the original."""
-    draft = store().settings.draft(_DRAFT)
+    draft = store().settings.draft(kind)
     return original if draft is None else draft
 
 
-def edit(original: str) -> str:
-    template, state = current(original), st.session_state
+def edit(original: str, kind: str = "reflection") -> str:
+    template, state = current(original, kind), st.session_state
     # A new key makes a new text area, the only way to replace what is in it. That is needed when
     # the text changed elsewhere: by Discard, by opening another run, or in another tab.
     if state.get("editor-text") != template:
@@ -37,36 +36,36 @@ def edit(original: str) -> str:
     def save() -> None:
         if (typed := state[key]["text"]) is not None:
             state["editor-text"] = typed
-            store().settings.save_draft(_DRAFT, None if typed == original else typed)
+            store().settings.save_draft(kind, None if typed == original else typed)
 
     # Registered on each draw, since the registry belongs to the server and not to this module.
     area = st.components.v2.component("live_editor", html=_HTML, css=_CSS, js=_JS)
     area(
         key=key,
-        data={"text": template, "placeholders": KINDS["reflection"].variables},
+        data={"text": template, "placeholders": KINDS[kind].variables},
         default={"text": None},
         on_text_change=save,
     )
     return template
 
 
-def discard() -> None:
-    store().settings.save_draft(_DRAFT, None)
+def discard(kind: str = "reflection") -> None:
+    store().settings.save_draft(kind, None)
 
 
 def offer_to_edit(template: str, key: str) -> None:
     """A button that makes this text the draft. The draft it replaces is saved first."""
     if st.button("Put it in the editor", key=key):
-        _replace_draft(template)
+        _replace_draft(template, "reflection")
         open_page("prompts", tab="Replay")
 
 
-def offer_versions(template: str) -> None:
+def offer_versions(template: str, kind: str = "reflection") -> None:
     """Load a version from the library into the editor, or save the editor's text as one."""
-    versions = {version.label: version.text for version in store().library.versions("reflection")}
+    versions = {version.label: version.text for version in store().library.versions(kind)}
 
     def load() -> None:
-        _replace_draft(versions[st.session_state["load-version"]])
+        _replace_draft(versions[st.session_state["load-version"]], kind)
         st.session_state["load-version"] = None
 
     with st.popover("Library"):
@@ -74,26 +73,26 @@ def offer_versions(template: str) -> None:
         name, note = st.text_input("Or save this text as"), st.text_input("Note")
         if st.button("Save version"):
             with text.shown_errors():
-                saved = store().library.save("reflection", name, template, note)
+                saved = store().library.save(kind, name, template, note)
                 text.notice(f"Saved as {saved.label}.", "pass")
 
 
-def _replace_draft(template: str) -> None:
-    if draft := store().settings.draft(_DRAFT):
+def _replace_draft(template: str, kind: str) -> None:
+    if draft := store().settings.draft(kind):
         # A draft that does not yet work as a template cannot be a version.
         with suppress(InputError):
-            store().library.label("reflection", draft)
-    store().settings.save_draft(_DRAFT, template)
+            store().library.label(kind, draft)
+    store().settings.save_draft(kind, template)
 
 
 def preview(template: str, run: Run) -> None:
     """The prompt for the run's last trial, or what is wrong with the template."""
     try:
-        check_prompt("reflection", template)
+        check_prompt(run.config.reflection_kind or "reflection", template)
     except InputError as error:
         text.notice(str(error), "error")
         return
     with st.container(key="preview"):
         text.block(reflection_prompt(run, template).text, mono=True)
-    if not placeholders(template) & {"trajectory", "answer", "feedback"}:
+    if not placeholders(template) & {"trajectory", "answer", "feedback", "attempt"}:
         text.notice("This prompt shows the model neither its attempt nor the feedback.", "warning")

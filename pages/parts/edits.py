@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from pages.parts import config_form, services
+from pages.parts import actions, config_form, services
 from pages.parts.text import shown_errors
 from reflexion_core.errors import InputError
 from reflexion_core.loop import engine, forks
-from reflexion_core.records import new_id
+from reflexion_core.records import WrittenTest, new_id
 from reflexion_core.runs import Run
 
 _OPEN = "open-dialog"
@@ -29,7 +29,7 @@ Dialog = Callable[[Edit], None]
 
 
 def begin(dialog: Dialog, run: Run, trial: int = 0) -> None:
-    st.session_state[_OPEN] = Edit(dialog, run, trial)
+    st.session_state[_OPEN] = Edit(dialog, services.with_live_models(run), trial)
 
 
 def current() -> Edit | None:
@@ -52,10 +52,40 @@ def rewrite_attempt(edit: Edit) -> None:
     _save(lambda: forks.rewrite_attempt(edit.run, edit.trial, typed))
 
 
+@st.dialog("Fork at an action", width="medium", on_dismiss=close)
+def rewrite_action(edit: Edit) -> None:
+    steps = actions.numbered(edit.run.trial(edit.trial))
+    said = {number: step.action.text for number, step in steps.items() if step.action}
+    number = st.selectbox(
+        "Go back to", list(said), len(said) - 1, format_func=lambda n: f"Action {n}: {said[n][:80]}"
+    )
+    again = st.toggle("Let the model choose again")
+    typed = st.text_area(
+        "Do this instead", said[number], key=f"{edit.key}-{number}", disabled=again
+    )
+    _save(lambda: forks.rewrite_action(edit.run, edit.trial, number, None if again else typed))
+
+
+@st.dialog("Edit the self-written tests", width="large", on_dismiss=close)
+def rewrite_tests(edit: Edit) -> None:
+    so_far = edit.run.first_steps(sum(step.trial <= edit.trial for step in edit.run.steps))
+    before = [*(so_far.written_tests or ()), WrittenTest(source="")]
+    tests = []
+    for number, test in enumerate(before, 1):
+        switch, field = st.columns([1, 9], vertical_alignment="bottom")
+        doubt = " ⚠ the reference solution fails it" * bool(test.fails_reference)
+        label = f"Test {number}{doubt}" if test.source else "Another test"
+        key = f"{edit.key}-{number}"
+        enabled = switch.toggle("On", test.enabled, key=f"{key}-on")
+        source = field.text_area(label, test.source, height="content", key=key)
+        tests += [WrittenTest(source=source.strip(), enabled=enabled)] if source.strip() else []
+    _save(lambda: forks.rewrite_tests(edit.run, edit.trial, tests))
+
+
 @st.dialog("Write the reflection", width="medium", on_dismiss=close)
 def rewrite_reflection(edit: Edit) -> None:
     before = edit.run.trial(edit.trial).reflection
-    typed = st.text_area("The lesson for the next attempt", before or "", height=220, key=edit.key)
+    typed = st.text_area("What the next attempt is told", before or "", height=220, key=edit.key)
     _save(lambda: forks.rewrite_reflection(edit.run, edit.trial, typed))
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages.parts import config_form, editor, services, suite_form, text
 from pages.parts.experiment_view import play
@@ -14,7 +15,6 @@ from reflexion_core.experiments import arms
 from reflexion_core.experiments.arms import Arm
 from reflexion_core.experiments.estimate import forecast
 from reflexion_core.experiments.plan import MOST_REPEATS, Plan
-from reflexion_core.formats.tasks import Suite
 from reflexion_core.models import caller
 from reflexion_core.results import Batch, Budget
 
@@ -28,16 +28,14 @@ def show_form() -> None:
     about = "Run a suite with and without reflection, and see whether it beats trying again."
     st.html(text.tag("title", "New experiment", "h1") + text.tag("small", about))
     tasks, design = st.columns(2, border=True)
-    with tasks:
-        suite = suite_form.draw()
     with design:
-        _design(suite)
+        _design(tasks)
     _earlier()
 
 
-def _design(suite: Suite | None) -> None:
+def _design(tasks: DeltaGenerator) -> None:
     defaults = services.store().settings.defaults()
-    names = _arm_names(defaults)
+    method, arm_list = st.container(), st.container()
     sizes = st.columns(3)
     trials = sizes[0].number_input("Trials, at most", 1, 1000, defaults.trials, **kept("x-trials"))
     hint = "Samples of each task, each with its own seed."
@@ -46,9 +44,15 @@ def _design(suite: Suite | None) -> None:
     with st.expander("Name, budget and speed"):
         name = st.text_input("Name", placeholder="The file's name", **kept("x-name")).strip()
         budget, concurrency = _budget()
-    with st.expander("Settings: memory, models, prompts"):
+    with st.expander("Settings: memory, tools, models, prompts"):
         key = f"x-{hash(defaults.model_dump_json())}"
-        changes = config_form.draw(key, defaults, with_trials=False)
+        changes = config_form.draw(key, defaults, with_trials=False, top=method)
+    # Not yet checked: a wrong setting is reported below, and must not hide the tasks.
+    chosen_so_far = defaults.model_copy(update={n: changes[n] for n in ("method", "self_tests")})
+    with arm_list:
+        names = _arm_names(chosen_so_far)
+    with tasks:
+        suite = suite_form.draw(chosen_so_far)
     if suite is None:
         text.small("Once the tasks are read, the cost and the Start button appear here.")
         return
@@ -64,10 +68,10 @@ def _arm_names(defaults: Config) -> list[str]:
     with st.container(horizontal=True):
         names = [
             name
-            for name in arms.USUAL
+            for name in arms.usual(defaults)
             if st.checkbox(name, True, help=arms.BUILT_IN[name], **kept(f"x-arm-{name}"))
         ]
-    others = [name for name in arms.BUILT_IN if name not in arms.USUAL]
+    others = [name for name in arms.BUILT_IN if name not in arms.usual(defaults)]
     if editor.current(defaults.reflection_prompt) != defaults.reflection_prompt:
         others.append(_DRAFT_ARM)
     others += [
@@ -75,7 +79,7 @@ def _arm_names(defaults: Config) -> list[str]:
     ]
     with st.expander("More arms", type="compact"):
         names += st.multiselect(
-            "Other controls, your draft reflection prompt, and saved configurations",
+            "Other controls and methods, your draft reflection prompt, and saved configurations",
             others,
             placeholder="None",
             help="\n".join(f"- **{name}**: {arms.BUILT_IN[name]}" for name in others[:2]),

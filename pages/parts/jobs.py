@@ -1,13 +1,14 @@
 """Showing background work: progress, streaming text, faults, and what needs the user's consent."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from pages.parts import edits, text
 from pages.parts.services import worker
-from reflexion_core import sandbox
-from reflexion_core.errors import DownloadNeededError, NoIsolationError
+from reflexion_core import sandbox, trust
+from reflexion_core.errors import DownloadNeededError, NoIsolationError, UnconfirmedError
 from reflexion_core.loop.worker import Job
 
 POLL_S = 0.25
@@ -32,7 +33,7 @@ def live(job: Job, waiting: str, *, mono: bool = False, stream: bool = True) -> 
 
     @st.fragment(run_every=POLL_S)
     def draw() -> None:
-        if not job.active or job.move != move:
+        if not job.active or job.move is not move:
             _redraw()
         if job.waiting_for or not (stream and (job.text or job.reasoning)):
             text.small(job.waiting_for or waiting)
@@ -72,6 +73,10 @@ def show_error(key: str, job: Job) -> None:
     elif isinstance(job.error, NoIsolationError):
         text.notice(f"{sandbox.status().description} {NO_ISOLATION}", "warning")
         _ask(key, job, "I agree: run code without isolation", sandbox.agree, allow_download=False)
+    elif isinstance(job.error, UnconfirmedError):
+        text.notice(f"{job.error.question} Agree only if you trust that file.", "warning")
+        agree = partial(trust.confirm, job.error.names)
+        _ask(key, job, "I trust it: go on", agree, allow_download=False)
     elif job.error:
         text.notice(str(job.error), "error")
 

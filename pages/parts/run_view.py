@@ -2,15 +2,19 @@
 
 import streamlit as st
 
-from pages.parts import branches, charts, controls, edits, jobs, services, text
+from pages.parts import branches, charts, controls, edits, jobs, lineup, services, text
+from pages.parts.findings import show_badges
 from pages.parts.start import start_from
 from pages.parts.trial import show_trial
 from pages.parts.trying import show_trying
 from reflexion_core import wording
+from reflexion_core.diagnostics import Finding, diagnose
 from reflexion_core.errors import ConsentError
 from reflexion_core.evaluators import TITLES
+from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.loop.methods import Move, next_move
 from reflexion_core.loop.worker import Job
+from reflexion_core.methods import ACTOR_STYLES, METHODS
 from reflexion_core.models import caller
 from reflexion_core.runs import Run
 
@@ -29,6 +33,8 @@ def show_run(run_id: str) -> None:
     latest = max(1, len(run.trials), move.trial if active and isinstance(move, Move) else 0)
     selected = min(services.number_in_url("trial") or latest, latest)
 
+    found = diagnose(run)
+
     top, chart = st.columns([3, 1])
     with top:
         _header(run)
@@ -36,19 +42,20 @@ def show_run(run_id: str) -> None:
             controls.show_buttons(whole, run, working=active is not None)
     with chart:
         _menu(run)
-        st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
+        if run.is_scored:
+            st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
     with st.container(gap="xsmall"):
         _notices(run, None if active else job, replaying=run is not whole or whole.recorded)
         with st.container(horizontal=True, gap="xsmall", key="strip"):
-            controls.show_strip(run, selected, latest)
+            controls.show_strip(run, selected, latest, found)
 
-    with st.container():
+    with st.container(gap="xsmall"):
         if st.query_params.get("view") == "all":
             for number in range(1, latest + 1):
                 text.heading(f"Trial {number}")
-                show_trial(run, number, active)
+                _trial(run, number, active, found)
         else:
-            show_trial(run, selected, active)
+            _trial(run, selected, active, found)
     with st.container():
         branches.show_tree(whole)
     show_trying(run, selected)
@@ -58,21 +65,29 @@ def show_run(run_id: str) -> None:
         edit.dialog(edit)
 
     if active:
-        jobs.redraw_when(lambda: not active.active or active.move != move_drawn)
+        jobs.redraw_when(lambda: not active.active or active.move is not move_drawn)
     elif whole.status == "running":
         jobs.redraw_when(lambda: services.store().find(run_id) != whole, _ELSEWHERE_POLL_S)
 
 
+def _trial(run: Run, number: int, job: Job | None, findings: list[Finding]) -> None:
+    show_badges([found for found in findings if found.trial == number])
+    show_trial(run, number, job)
+
+
 def _header(run: Run) -> None:
-    config = run.config
-    evaluator = config.evaluator_function or TITLES[run.task.evaluator or "exact"]
+    config, evaluator = run.config, run.task.evaluator
+    is_plain = config.actor_style == "direct" or run.task.world
     about = [
-        evaluator,
-        caller.label(config.actor_name),
-        f"{len(run.trials)} of {wording.count(config.trials, 'trial')}",
+        METHODS[config.method].title,
+        *([] if is_plain else [ACTOR_STYLES[config.actor_style]]),
+        config.evaluator_function or (TITLES[evaluator] if evaluator else "Evaluator not recorded"),
+        f"model {config.model}" if config.model == NO_MODEL else caller.label(config.actor_name),
+        f"{len(run.trials)} of {wording.count(config.most_trials, 'trial')}",
         wording.usage(run),
-        *([run.prompts["reflection"]] if run.prompts and config.shows_reflections else []),
     ]
+    if config.shows_reflections and run.stop_reason != "log_ended" and "reflection" in run.prompts:
+        about.append(run.prompts["reflection"])
     about += [run.fork_label] if run.fork_label else []
     st.html(text.tag("title", run.title, "h1") + text.tag("small", " · ".join(about)))
     if run.title != run.task.text:
@@ -92,6 +107,8 @@ def _menu(run: Run) -> None:
         )
         if run.batch_id and st.button("Experiment", size="small"):
             owner = services.store().experiments.load(run.batch_id, with_runs=False)
+            if lineup.fits(owner):
+                services.open_page("workbench", lineup=owner.id)
             services.open_page("experiments", experiment=owner.id)
         st.button("New run", size="small", on_click=st.query_params.clear)
 
@@ -100,6 +117,8 @@ def _task(run: Run) -> None:
     task = run.task
     parts = {
         "Task": task.text,
+        "World": task.world,
+        "Documents": list(task.documents or ()),
         "Tests": task.tests,
         "Hidden tests": task.hidden_tests,
         "Rubric": task.rubric,
@@ -127,6 +146,8 @@ def _notices(run: Run, ended: Job | None, *, replaying: bool) -> None:
     if run.recorded:
         model = caller.label(run.config.model)
         text.notice(f"A recording of {model}, unedited. Stepping through it calls no model.")
+    elif run.stop_reason == "log_ended":
+        text.notice(f"From the log {run.imported}. An edit forks it, for your model to go on.")
     elif replaying:
         text.notice("Replaying saved steps. No model is called.")
     if run.config.reveal_expected:

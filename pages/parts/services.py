@@ -1,12 +1,14 @@
 """What every page shares: the store, the worker, and the address of a run."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 import streamlit as st
 
 from reflexion_core import paths
+from reflexion_core.config import ROLES
 from reflexion_core.loop.worker import Worker
 from reflexion_core.records import new_id
 from reflexion_core.runs import Run
@@ -56,6 +58,15 @@ def kept(key: str) -> dict[str, Any]:
 def keep(run: Run) -> Run:
     """Save a run unless it is saved already, as after a double click."""
     return store().find(run.id) or store().add(run)
+
+
+def with_live_models(run: Run) -> Run:
+    """A recording or a log goes on with the user's models, and not with those it was made by."""
+    if not run.recorded and run.stop_reason != "log_ended":
+        return run
+    defaults = store().settings.defaults()
+    models = {name: getattr(defaults, name) for name in ("model", "api_base", *ROLES)}
+    return replace(run, config=run.config.replace(**models))
 
 
 def set_place(**place: str | int | None) -> None:

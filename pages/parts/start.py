@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from pages.parts import config_form, controls, editor, services, task_form, text
+from pages.parts import config_form, controls, editor, lineup, services, task_form, text
 from reflexion_core import wording
 from reflexion_core.config import Config
 from reflexion_core.evaluators import TITLES
@@ -13,6 +13,7 @@ from reflexion_core.evaluators.judge import small_judge_warning
 from reflexion_core.formats import bundled
 from reflexion_core.loop import engine
 from reflexion_core.loop.engine import Until
+from reflexion_core.methods import METHODS, MethodName
 from reflexion_core.models import caller
 from reflexion_core.records import Task
 from reflexion_core.runs import Run
@@ -41,38 +42,53 @@ def _new_run() -> None:
         text.heading("New run")
         st.button("Clear the task and settings", type="tertiary", on_click=_clear)
     fields = task_form.draw()
-    actions = st.container()
+    method, actions = st.container(), st.container()
     fields |= task_form.draw_extras(fields["evaluator"])
     key, base = config_form.starting_point()
 
     def config() -> Config:
-        return base.overridden(
-            changes | {"reflection_prompt": editor.current(base.reflection_prompt)}
-        )
+        chosen = base.overridden(changes)
+        return chosen.replace(**{f"{kind}_prompt": editor.current(original, kind)})
 
-    with st.expander("Settings: trials, memory, models, prompts"):
+    with st.expander("Settings: trials, memory, tools, models, prompts"):
         picker = st.container()
-        changes = config_form.draw(key, base)
+        changes = config_form.draw(key, base, top=method)
+        reflects_with = METHODS[changes["method"]].reflects_with
+        kind = reflects_with or "reflection"
+        original = changes.get(f"{kind}_prompt", base.prompt(kind))
+        compared = lineup.choose_methods()
         config_form.offer_to_save("start", config)
         with picker:
             _config_picker()
-    edited = editor.current(base.reflection_prompt) != base.reflection_prompt
-    with st.expander("Reflection prompt", key="start-prompt"):
-        _prompt_editor(base, fields["prompt"] or "[the task]")
+    if reflects_with:
+        title = METHODS[changes["method"]].reflection_title
+        with st.expander(f"{title} prompt", key="start-prompt"):
+            sketch = Run(Task(prompt=fields["prompt"] or "[the task]"), base)
+            _prompt_editor(original, changes["method"], sketch)
 
     with actions, text.shown_errors():
         with st.container(horizontal=True, vertical_alignment="center"):
             until = _buttons()
+            compare = st.button(
+                "Compare methods", help="Run each method on this task, side by side"
+            )
             model = caller.label(changes["actor"]["model"] or changes["model"])
             extras = {
-                "your draft reflection prompt": edited,
+                f"your draft {kind} prompt": reflects_with
+                and editor.current(original, kind) != original,
                 "the first attempt below": fields["attempt"],
+                "self-written tests": changes["self_tests"] and fields["evaluator"] == "tests",
             }
             text.small(" and ".join([f"with {model}", *(name for name in extras if extras[name])]))
         config_form.remember(base.overridden(changes))
-        run_id = services.next_id("run", bool(until), services.store().find)
+        store = services.store()
+        run_id = services.next_id("run", bool(until), store.find)
+        lineup_id = services.next_id("lineup", compare, store.experiments.find)
         if until:
             _begin(run_id, _task(fields), config(), until)
+        if compare:
+            task = _task(fields)
+            lineup.start(lineup_id, task, config(), compared, task_form.title_of(task))
         if fields["evaluator"] == "judge" and (warning := small_judge_warning(config())):
             text.notice(warning, "warning")
 
@@ -86,7 +102,9 @@ def _buttons() -> Until | None:
 
 
 def _task(fields: dict[str, Any]) -> Task:
-    example = next((e for e in bundled.examples() if e.prompt == fields["prompt"]), None)
+    example = next(
+        (e.task for e in task_form.examples() if e.task.prompt == fields["prompt"]), None
+    )
     return Task(**fields | {"prompt": fields["prompt"] or "", "id": example and example.id})
 
 
@@ -121,12 +139,13 @@ def _config_picker() -> None:
         )
 
 
-def _prompt_editor(base: Config, prompt: str) -> None:
-    template = editor.edit(base.reflection_prompt)
-    st.button(
-        "Discard changes", on_click=editor.discard, disabled=template == base.reflection_prompt
-    )
-    editor.preview(template, Run(Task(prompt=prompt), base))
+def _prompt_editor(original: str, method: MethodName, sketch: Run) -> None:
+    config = sketch.config.model_copy(update={"method": method})
+    kind = config.reflection_kind or ""
+    template = editor.edit(original, kind)
+    unchanged = template == original
+    st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
+    editor.preview(template, replace(sketch, config=config))
 
 
 def _recordings() -> None:

@@ -6,20 +6,18 @@ from pages.parts import text
 from pages.parts.text import tag
 from reflexion_core import wording
 from reflexion_core.models.caller import label
-from reflexion_core.records import Call, Check, Outcome, Step, StepKind, Task, Verdict
+from reflexion_core.records import Call, Check, Outcome, Step, Task, Verdict, WrittenTest
 
-TITLES: dict[StepKind, str] = {
-    "attempt": "Attempt",
-    "verdict": "Evaluation",
-    "reflection": "Reflection",
-    "consolidation": "Memory consolidated",
-    "grade": "Hidden tests",
-}
+_SIGNALS = {True: "Nothing to change: stop", False: "Changes wanted: go on"}
 
 
 def show_step(step: Step, task: Task) -> None:
     if step.verdict:
         _show_verdict(step.verdict, step, task)
+    elif step.tests:
+        st.html(f'<div class="rx-checks" tabindex="0">{"".join(map(_written, step.tests))}</div>')
+    elif step.action:
+        st.html(action_markup(step))
     elif step.text:
         if step.trajectory and step.trajectory != step.text:
             text.block(step.trajectory)
@@ -27,12 +25,27 @@ def show_step(step: Step, task: Task) -> None:
         text.block(step.text, mono=step.kind == "attempt" and task.evaluator == "tests")
     else:
         text.small("Not recorded." if step.text is None else "The reply was empty.")
+    if step.accepts is not None:
+        text.notice(_SIGNALS[step.accepts])
     for warning in wording.warnings(step):
         text.notice(warning, "warning")
+    text.small(byline(step))
+
+
+def byline(step: Step) -> str:
     if step.author == "user":
-        text.small("✎ Edit: supplied, not generated in this run")
-    else:
-        text.small(" · ".join([*(label(c.model) for c in step.calls[:1]), wording.usage(step)]))
+        return "✎ Edit: supplied, not generated in this run"
+    return " · ".join([*(label(call.model) for call in step.calls[:1]), wording.usage(step)])
+
+
+def action_markup(step: Step, number: int | None = None) -> str:
+    """A thought with its action, or an observation."""
+    if step.action is None:
+        seen = "(not recorded)" if step.text is None else step.text or "(nothing)"
+        return _labelled("Observation", seen, "plain", "seen")
+    name = "Action" + (f" {number}" if number else "") + " ✎" * (step.author == "user")
+    thought = _labelled("Thought", step.action.thought, "plain") if step.action.thought else ""
+    return thought + _labelled(name, step.action.text or "(none could be read)", "mono", "act")
 
 
 def show_evidence(step: Step, task: Task) -> None:
@@ -49,7 +62,7 @@ def show_evidence(step: Step, task: Task) -> None:
         with st.expander("Prompt sent", type="compact"):
             for call in step.calls:
                 _show_call(call, with_reply=step.verdict is not None or call.raw_reply != call.text)
-    if step.calls and step.verdict is None:
+    if step.memory or (step.calls and step.kind in ("attempt", "action")):
         with st.expander(f"Memory seen ({len(step.memory)})", type="compact"):
             show_memory(step.memory)
 
@@ -117,3 +130,17 @@ def _values(values: dict[str, str | None]) -> str:
         for name, value in values.items()
         if value is not None
     )
+
+
+def _labelled(name: str, value: str, style: str, row: str = "thought") -> str:
+    return f'<div class="rx-move rx-{row}">{tag("label", name)}{tag(style, value)}</div>'
+
+
+def _written(test: WrittenTest) -> str:
+    notes = {
+        "Switched off.": not test.enabled,
+        "⚠ The reference solution fails this test, so it is probably wrong.": test.fails_reference,
+    }
+    said = tag("small", " ".join(note for note, applies in notes.items() if applies))
+    source = tag("mono", test.source, "div" if test.enabled else "s")
+    return f'<div class="rx-check"><span>•</span><div>{source}{said}</div></div>'

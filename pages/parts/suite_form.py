@@ -1,5 +1,6 @@
 """Choosing a suite, and previewing how it is read."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,8 @@ import streamlit as st
 
 from pages.parts import text
 from pages.parts.services import kept
-from reflexion_core import wording
+from reflexion_core import environments, wording
+from reflexion_core.config import Config
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import MATCHES_REFERENCE
 from reflexion_core.formats import bundled
@@ -25,19 +27,23 @@ _PREVIEW_CHARS = 300
 _MATCH_MODES: tuple[MatchMode, ...] = ("normalised", "strict", "regex", "f1", "hotpotqa")
 
 
-def draw() -> Suite | None:
+def draw(config: Config | None = None) -> Suite | None:
     """The chosen suite, or None while there is none or the page says what is wrong with it."""
     source = st.segmented_control(
         "Tasks", _SOURCES, default=_SOURCES[0], required=True, **kept("suite-source")
     )
     if source == "Type a table":
         rows = _typed_rows()
-        return (
-            _from_table(task_files.table_from_rows("Typed tasks", rows), "typed") if rows else None
-        )
+        table = task_files.table_from_rows("Typed tasks", rows) if rows else None
+        return _from_table(table, "typed", config) if table else None
     with text.shown_errors():
-        if file := {"Bundled suite": _bundled, "Upload": _uploaded, "Path": _by_path}[source]():
-            return _from_file(*file)
+        chosen = {"Bundled suite": _bundled, "Upload": _uploaded, "Path": _by_path}[source]()
+        if isinstance(chosen, Path):
+            suite = Suite(chosen.name, environments.games_in(chosen), {}, [], False)
+            _preview(suite, "games")
+            return suite
+        if chosen:
+            return _from_file(*chosen, config)
     return None
 
 
@@ -61,8 +67,12 @@ def _uploaded() -> tuple[str, bytes] | None:
     return file
 
 
-def _by_path() -> tuple[str, bytes] | None:
-    typed = st.text_input("A file on this computer", **kept("suite-path")).strip().strip('"')
+def _by_path() -> tuple[str, bytes] | Path | None:
+    hint = "Or a folder of ALFWorld or TextWorld games."
+    typed = st.text_input("A file on this computer", help=hint, **kept("suite-path"))
+    typed = typed.strip().strip('"')
+    if typed and os.path.isdir(os.path.expanduser(typed)):  # noqa: PTH111, PTH112 (never raises)
+        return Path(typed)
     return (Path(typed).name, read_bytes(Path(typed))) if typed else None
 
 
@@ -79,7 +89,7 @@ def _typed_rows() -> list[dict[str, Any]]:
     return [row for row in rows if any(row.values())]
 
 
-def _from_file(name: str, data: bytes) -> Suite | None:
+def _from_file(name: str, data: bytes, config: Config | None) -> Suite | None:
     key = f"suite-{hash((name, data))}"
     with st.expander("Encoding and separator", type="compact"):
         encoding, separator = (
@@ -94,17 +104,19 @@ def _from_file(name: str, data: bytes) -> Suite | None:
             sheet=st.selectbox("Sheet", table.sheets, found, **kept(f"{key}-sheet"))
         )
         table = _read_table(name, data, options.model_dump_json())
-    return _from_table(table, f"{key}-{hash(options.model_dump_json())}", cached=True)
+    return _from_table(table, f"{key}-{hash(options.model_dump_json())}", config, cached=True)
 
 
-def _from_table(table: Table, key: str, *, cached: bool = False) -> Suite | None:
+def _from_table(
+    table: Table, key: str, config: Config | None, *, cached: bool = False
+) -> Suite | None:
     with text.shown_errors():
         fields = _published_options(table, key) if table.published else _columns(table, key)
         options = ReadOptions(**fields, **_evaluator(key))
         suite = (
-            _build(table, key, options.model_dump_json())
+            _build(table, config, f"{key}-{hash(config)}", options.model_dump_json())
             if cached
-            else task_files.build_suite(table, options)
+            else task_files.build_suite(table, options, config)
         )
         _preview(suite, key)
         return suite
@@ -141,7 +153,7 @@ def _columns(table: Table, key: str) -> dict[str, Any]:
 def _evaluator(key: str) -> dict[str, Any]:
     left, right = st.columns([1, 2])
     titles: dict[str | None, str] = {None: "As each task says"}
-    titles.update(TITLES.items())
+    titles.update((name, title) for name, title in TITLES.items() if name != "world")
     evaluator = left.selectbox(
         "Evaluator for all",
         list(titles),
@@ -199,6 +211,6 @@ def _read_table(name: str, data: bytes, options: str) -> Table:
 
 
 @st.cache_resource(max_entries=2, show_spinner="Checking the tasks…")
-def _build(_table: Table, key: str, options: str) -> Suite:
-    """`key` stands for the table, which Streamlit does not hash."""
-    return task_files.build_suite(_table, ReadOptions.model_validate_json(options))
+def _build(_table: Table, _config: Config | None, key: str, options: str) -> Suite:
+    """`key` stands for the table and the configuration, which Streamlit does not hash."""
+    return task_files.build_suite(_table, ReadOptions.model_validate_json(options), _config)

@@ -1,14 +1,21 @@
 """The widgets for a task. What is typed is kept as a draft, so a reload loses nothing."""
 
 import json
+import re
+from functools import cache
 from typing import Any
 
 import streamlit as st
 
+from pages.parts import config_form
+from pages.parts.fields import Fields
 from pages.parts.services import kept, store
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import MATCHES_REFERENCE
-from reflexion_core.formats.bundled import examples
+from reflexion_core.formats import bundled
+from reflexion_core.formats.method_examples import Example, method_examples
+from reflexion_core.formats.tasks import read_tasks
+from reflexion_core.methods import METHODS
 from reflexion_core.records import Task
 
 _DRAFT = "task"
@@ -19,7 +26,7 @@ _MATCH = {
     "f1": "Token F1: the share of words in common",
     "hotpotqa": "HotpotQA's own normalisation",
 }
-_TEXTS = ("prompt", "context", "tests", "hidden_tests", "expected", "rubric", "attempt")
+_TEXTS = ("prompt", "context", "tests", "hidden_tests", "expected", "rubric", "attempt", "solution")
 
 
 def fill(task: Task) -> None:
@@ -45,24 +52,32 @@ def draw() -> dict[str, Any]:
             **kept("task-evaluator"),
         ),
     }
-    fields |= {"tests": _tests, "judge": _judge, "exact": _exact}[fields["evaluator"]]()
-    return fields
+    own = {"tests": _tests, "judge": _judge, "exact": _exact, "world": _world, "none": _none}
+    return fields | own[fields["evaluator"]]()
 
 
 def draw_extras(evaluator: str) -> dict[str, Any]:
-    names = ["attempt", "context", *(["hidden_tests"] if evaluator == "tests" else [])]
+    if evaluator == "world":
+        _save_draft()
+        return {"attempt": None}
+    names = ["attempt", "context", "documents", *["hidden_tests"] * (evaluator == "tests")]
     # Open when in use, so that nothing steers a run unseen.
     in_use = any(st.session_state.get(f"task-{name}") for name in names)
-    with st.expander("Your own first attempt, context, hidden tests, threshold", expanded=in_use):
+    title = "Your own first attempt, context, documents, hidden tests, threshold"
+    with st.expander(title, expanded=in_use):
         fields: dict[str, Any] = {
             "attempt": _area(
                 "attempt", "First attempt", help="Used as trial 1, marked as an edit."
             ),
             "context": _area("context", "Context", help="Shown to the model before the task."),
         }
+        hint = "For the search tool of ReAct and CRITIC. A line `# Title` starts each one."
+        fields["documents"] = _read_documents(_area("documents", "Documents", help=hint) or "")
         if evaluator == "tests":
             hint = "They grade the final attempt. No model sees them."
             fields["hidden_tests"] = _area("hidden_tests", "Hidden tests", help=hint)
+            hint = "Self-written tests that it fails are marked. No model sees it."
+            fields["solution"] = _area("solution", "Reference solution", help=hint)
         fields["threshold"] = st.number_input(
             "Lowest score that passes",
             value=None,
@@ -97,14 +112,63 @@ def _judge() -> dict[str, Any]:
     return {"rubric": f"{rubric or ''}\n{MATCHES_REFERENCE}".strip(), "expected": reference}
 
 
+def _world() -> dict[str, Any]:
+    def chosen() -> None:
+        st.session_state["task-prompt"] = _goals().get(st.session_state["task-world"], "")
+
+    typed = st.session_state.get("task-world")
+    world = st.selectbox(
+        "World",
+        list(dict.fromkeys(filter(None, [*_goals(), typed]))),
+        index=None,
+        accept_new_options=True,
+        placeholder="Pick a game, or type one",
+        help="A game of your own is `textworld:FILE.z8`, `alfworld:FOLDER` or "
+        "`python:module:factory`. Winning it is the pass.",
+        on_change=chosen,
+        **kept("task-world"),
+    )
+    return {"world": world}
+
+
+def _none() -> dict[str, Any]:
+    st.caption("For writing and reviews. Choose a method below that criticises its own work.")
+    return {}
+
+
+@cache
+def _goals() -> dict[str | None, str]:
+    return {task.world: task.prompt for task in read_tasks(bundled.suite_file("text-worlds"))}
+
+
+def _read_documents(typed: str) -> dict[str, str] | None:
+    untitled, *parts = re.split(r"^# (.*\S)[ \t]*$", typed, flags=re.MULTILINE)
+    documents = {"Document": untitled.strip()} if untitled.strip() else {}
+    for title, body in zip(parts[::2], parts[1::2], strict=True):
+        documents[title] = f"{documents.get(title, '')}\n{body}".strip()
+    return documents or None
+
+
+def examples() -> list[Example]:
+    return [*(Example(task, {}) for task in bundled.examples()), *method_examples()]
+
+
+def _label(example: Example) -> str:
+    settings = example.settings
+    about = [title_of(example.task), TITLES[example.task.evaluator or "exact"]]
+    if settings.get("method", "reflexion") != "reflexion":
+        about.append(METHODS[settings["method"]].title)
+    about += ["ReAct"] * (settings.get("actor_style") == "react")
+    return " · ".join(about + ["self-written"] * bool(settings.get("self_tests")))
+
+
 def _example_picker() -> None:
-    by_label = {
-        f"{title_of(task)} · {TITLES[task.evaluator or 'exact']}": task for task in examples()
-    }
+    by_label = {_label(example): example for example in examples()}
 
     def chosen() -> None:
-        if task := by_label.get(st.session_state["example"]):
-            fill(task)
+        if example := by_label.get(st.session_state["example"]):
+            fill(example.task)
+            Fields(*config_form.starting_point()).put(example.settings)
 
     st.selectbox(
         "Example",
@@ -121,9 +185,10 @@ def _leave_example() -> None:
     """An example's folded-away parts must not follow the user into a task of their own."""
     st.session_state["example"] = None
     for example in examples():
-        for name in ("attempt", "hidden_tests"):
-            if st.session_state.get(f"task-{name}") == getattr(example, name):
-                st.session_state[f"task-{name}"] = ""
+        values = _form_values(example.task)
+        for key in ("task-attempt", "task-hidden_tests", "task-solution"):
+            if st.session_state.get(key) == values[key]:
+                st.session_state[key] = ""
 
 
 def title_of(example: Task) -> str:
@@ -137,6 +202,8 @@ def _form_values(task: Task) -> dict[str, Any]:
         "rubric": "\n".join(line for line in criteria if line != MATCHES_REFERENCE),
         "reference": MATCHES_REFERENCE in criteria,
         "evaluator": task.evaluator or "tests",
+        "world": task.world,
+        "documents": "\n\n".join(f"# {t}\n{body}" for t, body in (task.documents or {}).items()),
         "match": task.match,
         "threshold": task.threshold,
     }

@@ -64,3 +64,11 @@ def shown_errors() -> Iterator[None]:
         yield
     except WorkbenchError as error:
         notice(str(error), "error")
+
+
+def show_uncaught(error: Exception) -> bool:
+    """For callbacks and fragments, which run outside shown_errors(). False leaves a traceback."""
+    if isinstance(error, WorkbenchError):
+        notice(str(error), "error")
+        small("Reload the page to go on.")
+    return isinstance(error, WorkbenchError)

@@ -7,10 +7,11 @@ import streamlit as st
 
 from pages.parts import controls, editor, jobs, services, text
 from pages.parts.steps import show_evidence, show_step
+from reflexion_core import wording
 from reflexion_core.errors import WorkbenchError
 from reflexion_core.lab import MOST_SAMPLES
 from reflexion_core.loop import forks
-from reflexion_core.loop.reflector import before_reflection
+from reflexion_core.loop.reflector import before_reflection, can_reflect, ready_to_reflect
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.worker import Job
 from reflexion_core.prompts.catalogue import check_prompt
@@ -25,11 +26,13 @@ class Tried:
 
 
 def show_trying(run: Run, number: int) -> None:
-    failed = number <= len(run.trials) and run.trial(number).failed
+    if run.config.reflection_kind is None:
+        return
+    run, ready = services.with_live_models(run), can_reflect(run, number)
     key = f"try-{run.id}-{number}"
     with st.container(border=True):
-        _editor(run, number, failed, key, st.query_params.to_dict())
-        if failed and (job := services.worker().job(key)):
+        _editor(run, number, ready, key, st.query_params.to_dict())
+        if ready and (job := services.worker().job(key)):
             with st.container(key="tried"):
                 _comparison(run, number, key, job)
             if st.session_state.pop("just-tried", False):
@@ -37,47 +40,55 @@ def show_trying(run: Run, number: int) -> None:
 
 
 @st.fragment
-def _editor(run: Run, number: int, failed: bool, key: str, place: dict[str, str]) -> None:
+def _editor(run: Run, number: int, ready: bool, key: str, place: dict[str, str]) -> None:
     """A fragment, so that typing redraws only this."""
     if place != st.query_params.to_dict():
         st.rerun()  # A click on another trial was merged into a keystroke's redraw.
-    own = run.config.reflection_prompt
+    kind, title = run.config.reflection_kind or "", wording.step_title("reflection", run)
+    own = run.config.prompt(kind)
     tried_before: Tried | None = job.result if (job := services.worker().job(key)) else None
     left, right = st.columns(2)
     with left:
-        text.heading("Reflection prompt" + (": your draft" if editor.current(own) != own else ""))
-        template = editor.edit(own)
+        text.heading(f"{title} prompt" + ": your draft" * (editor.current(own, kind) != own))
+        template = editor.edit(own, kind)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            tried = st.button("Try on this trial", type="primary", disabled=not failed)
-            samples = st.number_input(
-                "Samples",
-                0,
-                MOST_SAMPLES,
-                help="Also sample the next attempt this often with the new reflection, the old "
-                "one and none, and compare how many pass. Each sample is three attempts.",
-                width=130,
-                **services.kept("try-samples"),
-            )
-            editor.offer_versions(template)
-            st.button("Discard changes", on_click=editor.discard, disabled=template == own)
-        if not failed:
-            text.small("To try it, pick a trial that failed.")
-        elif tried_before and tried_before.fork.config.reflection_prompt != template:
-            text.small("The new reflection below is from before your last change.")
+            tried = st.button("Try on this trial", type="primary", disabled=not ready)
+            samples = _samples() if run.config.is_steered else 0
+            editor.offer_versions(template, kind)
+            unchanged = template == own
+            st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
+        if not ready:
+            needed = "failed" if run.config.is_steered else "is finished"
+            text.small(f"To try it, pick a trial that {needed}.")
+        elif tried_before and tried_before.fork.config.prompt(kind) != template:
+            text.small(f"The new {title.lower()} below is from before your last change.")
         elif template != own:
             text.small("This run keeps its own prompt until you try and keep this one.")
     with right:
         text.heading(f"As it would be sent for trial {number}")
         so_far = run.first_steps(sum(step.trial <= number for step in run.steps))
-        editor.preview(template, before_reflection(run, number) if failed else so_far)
+        editor.preview(template, ready_to_reflect(run, number) if ready else so_far)
     if tried:
         with text.shown_errors():
-            check_prompt("reflection", template)
+            check_prompt(kind, template)
             services.worker().start(
                 key, partial(_try, services.store(), run, number, template, samples)
             )
             st.session_state["just-tried"] = True
             st.rerun()
+
+
+def _samples() -> int:
+    chosen: int = st.number_input(
+        "Samples",
+        0,
+        MOST_SAMPLES,
+        help="Also sample the next attempt this often with the new reflection, the old one and "
+        "none, and compare how many pass. Each sample is three attempts.",
+        width=130,
+        **services.kept("try-samples"),
+    )
+    return chosen
 
 
 def _try(
@@ -101,15 +112,16 @@ def _comparison(run: Run, number: int, key: str, job: Job) -> None:
     if job.error:
         jobs.show_error(key, job)
         return
+    title = wording.step_title("reflection", run).lower()
     old, new = st.columns(2)
     with old, st.container(key="old-reflection", gap="xsmall"):
-        text.heading("Old reflection")
+        text.heading(f"Old {title}")
         if step := run.trial(number).step("reflection"):
             show_step(step, run.task)
         else:
             text.small("This trial has none.")
     with new, st.container(key="new-reflection", gap="xsmall"):
-        text.heading("New reflection")
+        text.heading(f"New {title}")
         if job.result is None:
             st.button("Stop trying", on_click=services.worker().dismiss, args=[key])
             jobs.live(job, "The reflector is reading the prompt…")

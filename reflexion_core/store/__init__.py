@@ -18,6 +18,7 @@ from reflexion_core.store.imports import Imports
 from reflexion_core.store.library import Library
 from reflexion_core.store.locks import Locks
 from reflexion_core.store.marks import Marks
+from reflexion_core.store.ratings import Ratings
 from reflexion_core.store.rows import Summary
 from reflexion_core.store.settings import Settings
 
@@ -35,6 +36,7 @@ class Store:
         self.library = Library(self._file)
         self.failures = Failures(self._file)
         self.marks = Marks(self._file)
+        self.ratings = Ratings(self._file)
         self.experiments = Experiments(self._file, self.locks)
         self.imports = Imports(self._file)
 
@@ -71,6 +73,7 @@ class Store:
         *,
         statuses: Sequence[Status] = (),
         evaluators: Sequence[str] = (),
+        findings: Sequence[str] = (),
         family_id: str | None = None,
         limit: int = -1,
         offset: int = 0,
@@ -87,6 +90,10 @@ class Store:
             if allowed:
                 conditions.append(f"{column} IN ({', '.join('?' * len(allowed))})")
                 values += allowed
+        if findings:
+            has_one = " OR ".join(["instr(' ' || findings || ' ', ?)"] * len(findings))
+            conditions.append(f"({has_one})")
+            values += [f" {kind} " for kind in findings]
         with self._file.read() as db:
             found = db.query(
                 f"SELECT {rows.SUMMARY_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 1} "
@@ -142,6 +149,11 @@ class Store:
                     """DELETE FROM steps WHERE id = :id
                     AND NOT EXISTS (SELECT 1 FROM steps WHERE parent_id = :id)
                     AND NOT EXISTS (SELECT 1 FROM runs WHERE head_id = :id)""",
+                    {"id": step.id},
+                )
+                db.execute(
+                    "DELETE FROM ratings WHERE step_id = :id "
+                    "AND NOT EXISTS (SELECT 1 FROM steps WHERE id = :id)",
                     {"id": step.id},
                 )
 

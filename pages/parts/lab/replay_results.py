@@ -3,7 +3,8 @@
 import streamlit as st
 
 from pages.parts import grid, services, text
-from pages.parts.steps import TITLES, show_step
+from pages.parts.steps import show_step
+from reflexion_core import wording
 from reflexion_core.analysis.comparison import compare_all
 from reflexion_core.analysis.replays import ColumnResult
 from reflexion_core.experiments.lab import replay
@@ -75,5 +76,5 @@ def _show_cell(cells: list[Cell], part: str) -> None:
             slots = dict(zip(("reflection", "attempt", "verdict"), st.columns(3), strict=True))
             for step in cell.sample.steps:
                 with slots.get(step.kind, slots["verdict"]).container(gap="xsmall"):
-                    text.small(TITLES[step.kind])
+                    text.small(wording.STEP_TITLES[step.kind])
                     show_step(step, failure.task)

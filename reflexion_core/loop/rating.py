@@ -1,0 +1,53 @@
+"""The judge model's opinion of a reflection. It is kept beside the run, and steers nothing."""
+
+from reflexion_core import trust
+from reflexion_core.actors import quoted_attempt
+from reflexion_core.errors import InputError, ModelError
+from reflexion_core.evaluators.judge import judge
+from reflexion_core.loop.session import Session
+from reflexion_core.models.caller import Caller
+from reflexion_core.prompts.catalogue import default_text
+from reflexion_core.prompts.template import render
+from reflexion_core.records import Step, Task
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+CRITERIA = [
+    "Specific: it points at something in this attempt, and would not fit just any task.",
+    "Correct about the cause: what it blames is really what is wrong with the attempt.",
+    "Actionable: it says what to do differently in the next attempt.",
+]
+
+
+def task_for(run: Run, number: int) -> Task:
+    """Writing that trial's reflection, as a task for the judge."""
+    trial = run.trial(number)
+    variables = {
+        "task": run.task_text,
+        "attempt": quoted_attempt(run, trial),
+        "feedback": trial.verdict.feedback if trial.verdict else "(not evaluated)",
+    }
+    prompt = render(default_text("rating"), variables)
+    return Task(prompt=prompt, rubric=CRITERIA, evaluator="judge")
+
+
+def rate(store: Store, run: Run, number: int, session: Session) -> Step:
+    reflection = run.trial(number).step("reflection")
+    if reflection is None or not reflection.text:
+        raise InputError(f"Trial {number} has no reflection to rate; choose one that has.")
+    trust.require(run.task, run.config)
+    session.prepare_model(run.config.model_for("judge"))
+    caller = Caller(cancel=session.cancel, timeout_s=run.config.call_timeout_s)
+    verdict = judge(task_for(run, number), reflection.text, run.config, caller)
+    if verdict.outcome == "unscored":
+        raise ModelError(verdict.feedback)
+    opinion = Step(
+        kind="verdict",
+        trial=number,
+        author="model",
+        verdict=verdict,
+        calls=tuple(caller.calls),
+        latency_ms=sum(call.latency_ms for call in caller.calls),
+    )
+    store.ratings.save(reflection.id, opinion)
+    return opinion
