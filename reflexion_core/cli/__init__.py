@@ -1,6 +1,8 @@
 """The `reflexion` command."""
 
+import atexit
 import contextlib
+import gc
 import io
 import json
 import os
@@ -14,12 +16,13 @@ from reflexion_core.cli.parser import build_parser
 from reflexion_core.errors import InputError, WorkbenchError
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """0 if the work was done, solved or not; 1 if a fault stopped some of it; 2 for bad input."""
     words = list(sys.argv[1:] if argv is None else argv)
-    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help")):
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "ui")
     as_json = "--json" in words
     for stream in (sys.stdout, sys.stderr):
@@ -29,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     document: dict[str, Any]
     try:
         args = build_parser().parse_args(words)
+        _start_lightly()
         # Imported only now, so that --help and a mistyped flag answer at once.
         module, _, function = args.command.partition(":")
         # With --json, anything printed on the way, even by the user's own actor, goes aside.
@@ -49,6 +53,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return _reader_left()
     return int(status)
+
+
+def _start_lightly() -> None:
+    """Savings that only the owner of the process may make, and before it has other threads."""
+    # At the usual pace, the collector goes through the large libraries again and again as they
+    # load, and once more at exit.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    # sqlite_utils loads these if it can, only to store their types, which we never give it.
+    hidden = [name for name in ("numpy", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import_module("sqlite_utils")
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _reader_left() -> int:

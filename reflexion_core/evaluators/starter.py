@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from reflexion_core.evaluators.code import (
     PYTHON_TAG,
@@ -21,6 +22,7 @@ _RETURN = re.compile(r"^\s*(return|yield)\b", re.MULTILINE)
 _MAY_BE_PROSE = re.compile(r"[A-Z*(<-]|\d+\. ")
 
 
+@lru_cache(maxsize=16)  # Asked once for the attempt's answer, and again for its verdict.
 def program(reply: str, starter: str | None) -> str:
     """The code to run, or "" if the reply holds none.
 

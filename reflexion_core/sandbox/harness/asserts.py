@@ -122,7 +122,8 @@ class _Marker(ast.NodeTransformer):
         self._marks = marks
 
     def visit(self, node: ast.AST) -> Any:
-        self.generic_visit(node)
+        if not isinstance(node, ast.Constant):
+            self.generic_visit(node)
         if isinstance(node, ast.Compare) and any(
             isinstance(operator, ast.Eq | ast.In) for operator in node.ops
         ):
@@ -209,8 +210,17 @@ def _arguments(subject: ast.expr) -> list[ast.expr]:
 
 def _template(subject: ast.expr, arguments: list[ast.expr]) -> str:
     """The subject's source, with a NUL in the place of each argument."""
-    # deepcopy takes what its memo holds for an object in place of a copy.
-    memo: dict[int, Any] = {
-        id(value): ast.Name(f"\0{index}\0", ast.Load()) for index, value in enumerate(arguments)
-    }
-    return ast.unparse(copy.deepcopy(subject, memo))
+    holes = {value: ast.Name(f"\0{index}\0", ast.Load()) for index, value in enumerate(arguments)}
+
+    def holed(node: Any) -> Any:
+        if node in holes:
+            return holes[node]
+        if isinstance(node, ast.Starred | ast.keyword):
+            node = copy.copy(node)
+            node.value = holed(node.value)
+        elif isinstance(node, ast.Call):
+            func = holes.get(node.func, node.func)
+            node = ast.Call(func, [*map(holed, node.args)], [*map(holed, node.keywords)])
+        return node
+
+    return ast.unparse(holed(subject))

@@ -53,7 +53,6 @@ class Plan:
     """Builtin names used as in `assert pow(2, 3) == 8`, which must mean the attempt's own."""
 
 
-@functools.lru_cache(maxsize=64)
 def make_plan(source: str) -> Plan:
     """Raises InputError if the source does not parse, or holds no test that would run."""
     try:
@@ -70,11 +69,14 @@ def make_plan(source: str) -> Plan:
         ) from None
 
 
+# A suite's tests are planned when it is read, and wanted again for every attempt.
+@functools.lru_cache(maxsize=512)
 def _plan(source: str) -> Plan:
     tree = ast.parse(source, "tests.py")
-    _refuse_tuples(tree)
-    survey = Survey(tree)
-    names, tested_builtins = _free_names(tree), _tested_builtins(tree)
+    nodes = list(ast.walk(tree))
+    _refuse_tuples(nodes)
+    survey = Survey(tree, nodes)
+    names, tested_builtins = _free_names(nodes), _tested_builtins(nodes)
     planner = _Planner(survey)
     tree.body = planner.block(tree.body)
     if not survey.collected and not any(step.kind == "test" for step in planner.steps):
@@ -142,11 +144,13 @@ class _Planner:
         return [within(hook(HARNESS, "step", index), [runs], "@runs")]
 
     def _only_starts_runner(self, node: ast.stmt) -> bool:
+        if isinstance(node, ast.Assert):
+            return False
         lines = [line for line in running(node) if isinstance(line, ast.stmt)]
         checks = [
             line for line in lines if not hasattr(line, "body") and self._survey.holds_test(line)
         ]
-        if isinstance(node, ast.Assert) or not any(map(self._survey.starts_runner, lines)):
+        if not any(map(self._survey.starts_runner, lines)):
             return False
         return all(map(self._survey.starts_runner, checks))
 
@@ -184,15 +188,14 @@ def _watch_functions(tree: ast.Module) -> None:
 
 
 def _first_lines(node: ast.stmt) -> str:
-    source = ast.unparse(node)
     if isinstance(node, Definition):
         return f"{'class' if isinstance(node, ast.ClassDef) else 'def'} {node.name}"
-    return " ".join(line.strip() for line in source.splitlines())
+    return " ".join(line.strip() for line in ast.unparse(node).splitlines())
 
 
-def _free_names(tree: ast.Module) -> list[str]:
+def _free_names(nodes: list[ast.AST]) -> list[str]:
     used, bound = set[str](), set[str]()
-    for node in ast.walk(tree):
+    for node in nodes:
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
         elif isinstance(node, Definition):
@@ -204,10 +207,10 @@ def _free_names(tree: ast.Module) -> list[str]:
     return sorted(used - bound)
 
 
-def _tested_builtins(tree: ast.Module) -> list[str]:
+def _tested_builtins(nodes: list[ast.AST]) -> list[str]:
     subjects = [
         node.test.left if isinstance(node.test, ast.Compare) else node.test
-        for node in ast.walk(tree)
+        for node in nodes
         if isinstance(node, ast.Assert)
     ]
     return [
@@ -218,8 +221,8 @@ def _tested_builtins(tree: ast.Module) -> list[str]:
     ]
 
 
-def _refuse_tuples(tree: ast.Module) -> None:
-    for node in ast.walk(tree):
+def _refuse_tuples(nodes: list[ast.AST]) -> None:
+    for node in nodes:
         if isinstance(node, ast.Assert) and isinstance(node.test, ast.Tuple) and node.test.elts:
             raise InputError(
                 f"The assert on line {node.lineno} tests a tuple, which is always true; "

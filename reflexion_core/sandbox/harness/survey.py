@@ -11,15 +11,16 @@ _RUNNERS = ("unittest.main", "pytest.main", "unittest.TextTestRunner", "TextTest
 
 
 class Survey:
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, nodes: list[ast.AST]) -> None:
+        """`nodes` are all those of the tree, since walking it is most of the work."""
         self.functions = {
             node.name: node for node in tree.body if isinstance(node, ast.FunctionDef)
         }
-        self._uses = Counter(node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
-        self._asserting = _asserting_names(tree)
+        self._uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
+        self._asserting = _asserting_names(nodes)
         self._runners = set(_RUNNERS) | {
             alias.asname or alias.name
-            for node in ast.walk(tree)
+            for node in nodes
             if isinstance(node, ast.ImportFrom) and node.module in ("unittest", "pytest")
             for alias in node.names
             if alias.name == "main"
@@ -108,11 +109,11 @@ def _last_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _asserting_names(tree: ast.Module) -> set[str]:
+def _asserting_names(nodes: list[ast.AST]) -> set[str]:
     """The functions that check something, themselves or through another."""
-    functions = [node for node in ast.walk(tree) if isinstance(node, Function)]
-    calls = [(node.name, set(map(called, ast.walk(node)))) for node in functions]
-    found = {node.name for node in functions if any(map(_is_check, ast.walk(node)))}
+    functions = [(node.name, list(ast.walk(node))) for node in nodes if isinstance(node, Function)]
+    calls = [(name, set(map(called, inside))) for name, inside in functions]
+    found = {name for name, inside in functions if any(map(_is_check, inside))}
     while more := {name for name, callees in calls if callees & found} - found:
         found |= more
     return found
