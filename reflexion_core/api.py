@@ -17,8 +17,9 @@ class Workbench:
     """Runs, steps and forks.
 
     `actor(prompt) -> str` and `evaluator(task, attempt)` replace the model actor and the task's
-    evaluator. Each of `tools` is a `tool(argument) -> str` for ReAct and CRITIC. A fault is
-    raised as WorkbenchError after it is saved on the run.
+    evaluator. Each of `tools` is a `tool(argument) -> str` for ReAct and CRITIC.
+    `environment()` makes the world of each task that names none. A fault is raised as
+    WorkbenchError after it is saved on the run.
     """
 
     def __init__(
@@ -27,14 +28,17 @@ class Workbench:
         actor: Function | None = None,
         evaluator: Function | None = None,
         tools: Sequence[Function] = (),
+        environment: Function | None = None,
         allow_download: bool = False,
     ) -> None:
         self._store = Store()
-        self._session = Session(actor, evaluator, tuple(tools), allow_download)
+        self._session = Session(actor, evaluator, tuple(tools), allow_download, environment)
 
     def start(self, task: Task, config: Config | None = None) -> Run:
         """Save a new run without taking a step. The default is what Settings holds."""
         config = self._naming_functions(config or self._store.settings.defaults())
+        if self._session.environment and not task.world:
+            task = task.replace(world=f"python:{name_of(self._session.environment)}")
         return self._store.add(engine.new_run(task, config))
 
     def run(self, task: Task, config: Config | None = None) -> Run:

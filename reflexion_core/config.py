@@ -88,6 +88,7 @@ class Config(_ModelFields):
     reveal_expected: bool = False
     placebo: bool = False
     stop_when_stuck: bool = False
+    stop_when_unchanged: bool = True
     answer_back: bool = True
     self_tests: int = Field(default=0, ge=0, le=50)
     token_limit: int | None = Field(default=None, ge=1)

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from typing import Any, Self
 
 from reflexion_core.config import Config
@@ -55,12 +55,13 @@ class Trial:
     @property
     def acting(self) -> tuple[Step, ...]:
         """The actions and observations that the attempt is made of."""
-        return tuple(takewhile(lambda step: step.kind in ("action", "observation"), self.steps))
+        before = takewhile(lambda step: step.kind != "attempt", self.steps)
+        return tuple(step for step in before if step.kind in ("action", "observation"))
 
     @property
     def checking(self) -> tuple[Step, ...]:
         """A critic's use of tools on the attempt."""
-        later = self.steps[len(self.acting) :]
+        later = dropwhile(lambda step: step.kind != "attempt", self.steps)
         return tuple(step for step in later if step.kind in ("check", "observation"))
 
     @property

@@ -58,7 +58,8 @@ def history(run: Run, trials: list[Trial]) -> str:
 
 def _answer_format(run: Run) -> str:
     if run.acts:
-        return ""
+        # Never empty, or the instruction that shares its paragraph would be dropped with it.
+        return default_text("format_act")
     style = "cot_" if run.config.actor_style == "cot" else ""
     return default_text(f"format_{style}{layout(run)}")
 

@@ -10,8 +10,9 @@ from reflexion_core.prompts.catalogue import default_text
 from reflexion_core.prompts.prompt import Prompt
 from reflexion_core.prompts.template import render
 from reflexion_core.records import Ending, Step
-from reflexion_core.runs import Run
+from reflexion_core.runs import Run, Trial
 from reflexion_core.tools.base import Tool
+from reflexion_core.wording import count
 
 STOP = ("\nObservation",)
 _TOOL_ACTIONS, _WORLD_ACTIONS = 6, 30
@@ -35,12 +36,18 @@ def ending(run: Run, steps: Sequence[Step]) -> Ending | None:
     """Why no action may follow these steps, which end with an observation."""
     if steps[-1].ending:
         return steps[-1].ending
-    count = run.config.max_repeats + 1
-    recent = [(action.text.lower(), seen) for action, seen in pairs(steps)[-count:]]
-    if len(recent) == count and len(set(recent)) == 1:
+    too_many = run.config.max_repeats + 1
+    recent = [(action.text.lower(), seen) for action, seen in pairs(steps)[-too_many:]]
+    if len(recent) == too_many and len(set(recent)) == 1:
         return "repetition"
     taken = sum(step.kind == "action" for step in steps)
     return "step_limit" if taken >= most_actions(run) else None
+
+
+def was_cut_short(trial: Trial) -> bool:
+    """Such an attempt has no answer, so neither a critique nor a test can make it a success."""
+    attempt = trial.step("attempt")
+    return attempt is not None and attempt.ending in ("step_limit", "repetition")
 
 
 def why_it_ended(attempt: Step, steps: Sequence[Step], run: Run) -> str:
@@ -48,13 +55,17 @@ def why_it_ended(attempt: Step, steps: Sequence[Step], run: Run) -> str:
     actions = [step.action for step in steps if step.action]
     goal = "reaching the goal" if run.task.world else "a final answer"
     if attempt.ending == "repetition":
+        times = f"{run.config.max_repeats + 1} times running"
+        if actions[-1].name is None:
+            return f"The trial was cut short: the reply held no readable action, {times}."
         return (
             f'The trial was cut short: the action "{actions[-1].text[:100]}" got the same '
-            f"observation {run.config.max_repeats + 1} times running, which means it does not work."
+            f"observation {times}, which means it does not work."
         )
+    taken = count(len(actions), "action")
     if attempt.ending == "step_limit":
-        return f"The trial was cut short: it used {len(actions)} actions without {goal}."
-    return f"The game was {attempt.ending} after {len(actions)} actions."
+        return f"The trial was cut short: it used {taken} without {goal}."
+    return f"The game was {attempt.ending} after {taken}."
 
 
 def tool_actions(tools: Iterable[Tool], finish: str) -> str:

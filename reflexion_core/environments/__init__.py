@@ -12,6 +12,7 @@ from reflexion_core.environments import live, names
 from reflexion_core.environments.base import Environment, Loader, Sight
 from reflexion_core.environments.engine import EngineWorld
 from reflexion_core.environments.folders import games_in
+from reflexion_core.environments.live import leave
 from reflexion_core.environments.maps import world_map
 from reflexion_core.environments.own import OwnWorld
 from reflexion_core.errors import InputError
@@ -22,6 +23,7 @@ __all__ = [
     "check",
     "commands",
     "games_in",
+    "leave",
     "observe",
     "require",
     "world_map",

@@ -21,6 +21,7 @@ class _Live:
     actions: tuple[str, ...] = ()
     sight: Sight | None = None
     """None until it has been reset."""
+    is_left: bool = False
 
 
 _lock = threading.Lock()
@@ -48,6 +49,13 @@ def observe(
     return sight
 
 
+def leave(actions: Sequence[str]) -> None:
+    """A trial ended after these actions, so the next can reset its world and not start another."""
+    with _lock:
+        for live in _idle:
+            live.is_left |= live.actions == tuple(actions)
+
+
 @atexit.register
 def close_all() -> None:
     with _lock:
@@ -62,9 +70,7 @@ def _take(key: object, actions: tuple[str, ...]) -> _Live | None:
         same = [live for live in _idle if live.key == key]
         on_the_way = [live for live in same if live.actions == actions[: len(live.actions)]]
         # One in mid-game may belong to another run, so it is left alone while there is room.
-        spare = [
-            live for live in same if len(_idle) >= MOST_KEPT or (live.sight and live.sight.ending)
-        ]
+        spare = [live for live in same if live.is_left] or same * (len(_idle) >= MOST_KEPT)
         if not on_the_way and not spare:
             return None
         taken = max(on_the_way, key=lambda live: len(live.actions)) if on_the_way else spare[0]

@@ -1,6 +1,8 @@
 """Tests that the model writes for itself."""
 
 import ast
+import builtins
+import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -13,9 +15,10 @@ from reflexion_core.records import Task, WrittenTest
 _LONGEST_LINES = 12
 
 
-def read_tests(reply: str, most: int) -> tuple[WrittenTest, ...]:
-    """The asserts that parse and call something, wherever they stand in the reply."""
-    sources = dict.fromkeys(map(_standing_alone, _asserts(reply.splitlines())))
+def read_tests(reply: str, most: int, task_text: str) -> tuple[WrittenTest, ...]:
+    """The usable asserts, wherever they stand in the reply."""
+    usable = (test for test in _asserts(reply.splitlines()) if _is_usable(test, task_text))
+    sources = dict.fromkeys(map(_standing_alone, usable))
     return tuple(WrittenTest(source=source) for source in list(sources)[:most])
 
 
@@ -45,15 +48,31 @@ def _asserts(lines: list[str]) -> Iterator[ast.Assert]:
         for more in range(_LONGEST_LINES):
             nodes = parse("\n".join([first, *lines[start + 1 : start + 1 + more]]))
             if nodes and isinstance(found := nodes[0], ast.Assert):
-                calls = any(isinstance(node, ast.Call) for node in ast.walk(found.test))
-                # A tuple is always true, so such a test could never fail.
-                if calls and not isinstance(found.test, ast.Tuple):
-                    yield found
+                yield found
                 break
 
 
-def _standing_alone(test: ast.Assert) -> str:
+def _is_usable(test: ast.Assert, task_text: str) -> bool:
+    """Whether it can pass for right code and fail for wrong code, as far as its text shows."""
+    # A tuple is always true.
+    if isinstance(test.test, ast.Tuple):
+        return False
+    nodes = list(ast.walk(test.test))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    bound = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
+    # A task may ask for a function that has a built-in's name.
+    given = set(dir(builtins)) - set(re.findall(r"(?:def|function) `?(\w+)", task_text))
+    needed = {name.id for name in names} - bound - given - _modules(test)
+    called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
+    # The solution defines functions, classes and constants, but not a test's own variables.
+    return bool(needed) and all(name in called or name[0].isupper() for name in needed)
+
+
+def _modules(test: ast.Assert) -> set[str]:
     owners = (node.value for node in ast.walk(test) if isinstance(node, ast.Attribute))
-    modules = {owner.id for owner in owners if isinstance(owner, ast.Name)}
-    imports = [f"import {name}" for name in sorted(modules & sys.stdlib_module_names)]
-    return "\n".join([*imports, ast.unparse(test)])
+    return {owner.id for owner in owners if isinstance(owner, ast.Name)} & sys.stdlib_module_names
+
+
+def _standing_alone(test: ast.Assert) -> str:
+    return "\n".join([*(f"import {name}" for name in sorted(_modules(test))), ast.unparse(test)])

@@ -29,6 +29,8 @@ def given_attempt(run: Run, text: str) -> Step:
 
 def attempt(run: Run, session: Session, caller: Caller) -> Fields:
     if steps := acting.so_far(run):
+        if run.task.world:
+            environments.leave(_commands(steps))
         return _from_actions(run, steps)
     fields = _ask_actor(run, session, caller, actor_prompt(run))
     if run.config.actor_style == "cot" and layout(run) == "free":
@@ -75,9 +77,12 @@ def _in_world(
 ) -> Fields:
     if chosen and chosen.name is None:
         return {"author": "tool", "text": 'That was no action. Write "Action:" and one command.'}
-    commands = [step.action.argument for step in steps if step.action and step.action.name]
-    sight = environments.observe(world, commands, session.cancel, functions.load)
+    sight = environments.observe(world, _commands(steps), session.cancel, session.load)
     return {"author": "world", "text": sight.text, "ending": sight.ending}
+
+
+def _commands(steps: tuple[Step, ...]) -> list[str]:
+    return [step.action.argument for step in steps if step.action and step.action.name]
 
 
 def _from_actions(run: Run, steps: tuple[Step, ...]) -> Fields:

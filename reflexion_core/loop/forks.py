@@ -10,11 +10,11 @@ from reflexion_core.evaluators import check_fit
 from reflexion_core.evaluators.unit_tests import check_tests
 from reflexion_core.evaluators.written_tests import against_reference
 from reflexion_core.loop.attempts import given_attempt
-from reflexion_core.loop.methods import Move, settled
+from reflexion_core.loop.methods import Move, next_move, settled
 from reflexion_core.loop.moves import perform
 from reflexion_core.loop.reflector import ready_to_reflect
 from reflexion_core.loop.session import Session
-from reflexion_core.records import Step, StepKind, Verdict, WrittenTest
+from reflexion_core.records import Step, StepKind, Verdict, WrittenTest, new_id
 from reflexion_core.runs import Run
 
 
@@ -29,6 +29,8 @@ def reflect_again(run: Run, trial: int, template: str | None = None) -> Run:
     label, kind = "reflected again", config.reflection_kind or ""
     if template is not None and template != config.prompt(kind):
         config, label = config.replace(**{f"{kind}_prompt": template}), f"new {kind} prompt"
+    if next_move(replace(before, config=config)) == "unchanged":
+        config = config.replace(stop_when_unchanged=False)
     return _fork(before, f"trial {trial}: {label}", config)
 
 
@@ -51,7 +53,7 @@ def rewrite_attempt(run: Run, trial: int, text: str) -> Run:
     if run.task.world:
         raise InputError("An attempt in a world is its actions; edit one of those.")
     _position(run, trial, "attempt")
-    before = run.first_steps(run.steps.index(run.trial(trial).steps[0]))
+    before = _before(run, run.trial(trial).steps[0])
     fork = _fork(before, f"trial {trial}: attempt rewritten", run.config)
     return _add(fork, given_attempt(fork, text))
 
@@ -64,7 +66,7 @@ def rewrite_action(run: Run, trial: int, number: int, text: str | None) -> Run:
         raise InputError(f"Trial {trial} has no action {number}; {have}.")
     old = actions[number - 1]
     label = f"trial {trial}: action {number} {'taken again' if text is None else 'rewritten'}"
-    before, config = run.first_steps(run.steps.index(old)), run.config
+    before, config = _before(run, old), run.config
     if text is None:
         # The same seed would give the same action.
         return _fork(before, label, config.replace(seed=None))
@@ -80,6 +82,8 @@ def rewrite_action(run: Run, trial: int, number: int, text: str | None) -> Run:
 
 def rewrite_tests(run: Run, trial: int, tests: Sequence[WrittenTest]) -> Run:
     """A fork with other self-written tests, which evaluate that trial's attempt again."""
+    if not run.writes_tests:
+        raise InputError("This run has no self-written tests; start one with them switched on.")
     if not any(test.enabled for test in tests):
         raise InputError("No test is switched on, so nothing could fail; keep at least one.")
     for test in tests:
@@ -122,6 +126,15 @@ def _fork(shared: Run, label: str, config: Config) -> Run:
         imported=shared.imported,
     )
     return settled(fork, "paused")
+
+
+def _before(run: Run, step: Step) -> Run:
+    """The run just before a step, with the tests that its trial went on to be evaluated by."""
+    before = run.first_steps(run.steps.index(step))
+    edit = run.trial(step.trial).step("tests")
+    if edit is None or edit in before.steps:
+        return before
+    return before.with_step(edit.replace(id=new_id()))
 
 
 def _add(fork: Run, step: Step) -> Run:

@@ -37,12 +37,14 @@ def _self_refine(run: Run, trial: Trial) -> Next:
     critique = trial.step("reflection")
     if critique is None and (run.config.reflect_after_last or not _is_last(run)):
         return Move("reflection", trial.number)
-    return "accepted" if critique and critique.accepts else _again(run, trial)
+    accepted = critique and critique.accepts and not acting.was_cut_short(trial)
+    return "accepted" if accepted else _again(run, trial)
 
 
 def _critic(run: Run, trial: Trial) -> Next:
     ballots = [step.ballot for step in run.steps if step.kind == "attempt"][-3:]
-    if len(ballots) == 3 and len(set(ballots)) == 1 and trial.step("reflection") is None:
+    unchanged = len(ballots) == 3 and len(set(ballots)) == 1 and None not in ballots
+    if unchanged and run.config.stop_when_unchanged and trial.step("reflection") is None:
         return "unchanged"
     move = _self_refine(run, trial)
     if move != Move("reflection", trial.number):
@@ -67,7 +69,7 @@ def _again(run: Run, trial: Trial) -> Next:
     if not _is_last(run):
         return Move("attempt", trial.number + 1)
     ran_out = (attempt := trial.step("attempt")) and attempt.ending == "step_limit"
-    return "step_limit" if ran_out else "trial_limit"
+    return (_spent_limit(run) or "step_limit") if ran_out else "trial_limit"
 
 
 _AFTER_AN_ATTEMPT: dict[MethodName, Callable[[Run, Trial], Next]] = {

@@ -58,7 +58,7 @@ def _tests(run: Run, session: Session, caller: Caller) -> Fields:
     config = run.config
     prompt = Prompt(config.tests_prompt, {"task": run.task_text, "count": str(config.self_tests)})
     text = caller.ask(config.model_for("actor"), prompt).text
-    found = written_tests.read_tests(text, config.self_tests)
+    found = written_tests.read_tests(text, config.self_tests, run.task_text)
     tests = written_tests.against_reference(run.task, found, session.cancel)
     return {"author": "model", "text": text, "tests": tests}
 
@@ -67,9 +67,7 @@ def _verdict(run: Run, session: Session, caller: Caller) -> Fields:
     task, trial = run.task, run.trials[-1]
     attempt, step = trial.attempt or "", trial.step("attempt")
     if step and step.ending:
-        why = acting.why_it_ended(step, trial.acting, run)
-        verdict = Verdict.scored(float(step.ending == "won"), 1.0, why)
-        return {"author": "evaluator", "verdict": verdict}
+        return _by_ending(run, step)
     if run.writes_tests:
         task = task.replace(tests=written_tests.source_of(run.written_tests or ()))
     if evaluator := session.own_evaluator(run.config):
@@ -85,8 +83,16 @@ def _verdict(run: Run, session: Session, caller: Caller) -> Fields:
 
 
 def _grade(run: Run, session: Session, caller: Caller) -> Fields:
+    if (step := run.trials[-1].step("attempt")) and step.ending:
+        return _by_ending(run, step)
     tests, attempt = run.hidden_tests or "", run.trials[-1].attempt or ""
     verdict = evaluators.grade(run.task, tests, attempt, run.config, caller)
+    return {"author": "evaluator", "verdict": verdict}
+
+
+def _by_ending(run: Run, attempt: Step) -> Fields:
+    why = acting.why_it_ended(attempt, run.trials[-1].acting, run)
+    verdict = Verdict.scored(float(attempt.ending == "won"), 1.0, why)
     return {"author": "evaluator", "verdict": verdict}
 
 

@@ -26,6 +26,7 @@ class Session:
     evaluator: Function | None = None
     tools: Sequence[Function] = ()
     allow_download: bool = False
+    environment: Function | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     pause: threading.Event = field(default_factory=threading.Event)
     """Unlike `cancel`, this lets a batch's calls in flight finish."""
@@ -51,10 +52,14 @@ class Session:
         return self.evaluator or (functions.load(name) if name else None)
 
     def toolbox(self, task: Task, config: Config) -> dict[str, Tool]:
-        given = {functions.name_of(tool): tool for tool in self.tools}
-        names = [name for name in config.tools or () if ":" in name]
-        own = [functions.as_tool(given.get(name) or functions.load(name)) for name in names]
+        names = dict.fromkeys(config.tools or ())
+        own = [functions.as_tool(self.load(name)) for name in names if ":" in name]
         return tools.toolbox(task, config, own)
+
+    def load(self, name: str) -> Function:
+        """A tool or an environment: the one that was passed in, or else by import."""
+        given = {functions.name_of(f): f for f in filter(None, [*self.tools, self.environment])}
+        return given.get(name) or functions.load(name)
 
     def prepare(self, task: Task, config: Config, kinds: Iterable[StepKind] = EVERY_KIND) -> None:
         """Raise what would stop steps of these kinds, and download a model if that is allowed."""

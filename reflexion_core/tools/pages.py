@@ -18,6 +18,9 @@ _OPENING_SENTENCES = 5
 _OPENING_CHARS = 700
 _SENTENCE_CHARS = 500
 _PAGE = "Page: "
+# Chinese and Japanese put no spaces between words, so each character counts as one.
+_UNSPACED = "\u3041-\u3096\u30a1-\u30fa\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[.!?][\"”’)])\s+|(?<=[。！？])")
 _ABBREVIATION = re.compile(r"(?:\b[A-Z]|\b(?:Mrs?|Ms|Dr|St|Jr|Sr|Mt|No|Prof|vs|e\.g|i\.e))\.$")
 # A single line break is only wrapping, unless a list item, heading or table row follows.
@@ -106,7 +109,7 @@ class Reader:
 
 def words(text: str) -> list[str]:
     """The words, without case or accents."""
-    return re.findall(r"[^\W_]+", _folded(text))
+    return _WORD.findall(_folded(text))
 
 
 def sentences(text: str) -> list[str]:
