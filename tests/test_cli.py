@@ -234,6 +234,8 @@ def test_every_setting_has_a_flag():
         "actor",
         "reflector",
         "judge",
+        "critic",
+        "actor_style",
         "evaluator_function",
         "placebo",
     }

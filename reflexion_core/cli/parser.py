@@ -17,12 +17,21 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}; see '{self.prog} --help'.")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *given: object, **more: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"reflexion {version('reflexion-workbench')}")
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="reflexion",
         description="Step through, edit and compare LLM self-reflection runs.",
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
 
     def command(name: str, target: str, summary: str) -> argparse.ArgumentParser:
@@ -42,7 +51,8 @@ def build_parser() -> argparse.ArgumentParser:
     _batch_flags(run)
     _model_flags(run)
 
-    command("runs", "viewing:runs", "list every run")
+    runs = command("runs", "viewing:runs", "list every run")
+    runs.add_argument("--finding", metavar="NAME", help="only with that diagnostic, such as loops")
 
     command("batches", "viewing:batches", "list every batch and experiment")
 
@@ -63,6 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     fork.add_argument("run_id", metavar="RUN_ID")
     fork.add_argument("--trial", type=_positive, required=True, metavar="N", help="from 1")
     fork.add_argument("--reflection", metavar="TEXT", help="your own reflection")
+    fork.add_argument("--attempt", metavar="TEXT", help="replace the trial's attempt instead")
     hint = "fork at the trial's Nth action instead, which the model takes again"
     fork.add_argument("--at-action", dest="action_number", type=_positive, metavar="N", help=hint)
     fork.add_argument("--action", metavar="TEXT", help="your own action there")
@@ -223,6 +234,7 @@ def _model_flags(parser: argparse.ArgumentParser) -> None:
     add("--token-limit", type=_positive, metavar="N", help="for each run")
     add("--cost-limit", dest="cost_limit_usd", type=float, metavar="USD", help="for each run")
     add("--stop-when-stuck", action="store_true", default=None)
+    add("--stop-when-unchanged", action=argparse.BooleanOptionalAction, help="CRITIC's answer")
     add("--self-tests", type=int, metavar="N", help="the model writes up to N tests for the loop")
     add("--max-checks", type=_positive, metavar="N", help="CRITIC's tool calls in a round")
     add("--answer-back", action=argparse.BooleanOptionalAction, help="the generator, to its critic")

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from reflexion_core import wording
 from reflexion_core.cli import options
 from reflexion_core.cli.output import Outcome, Progress, complain, say
-from reflexion_core.cli.viewing import one_line, print_run
+from reflexion_core.cli.viewing import one_line, print_run, run_json
 from reflexion_core.errors import BusyError, InputError, WorkbenchError
 from reflexion_core.experiments import plan as planning
 from reflexion_core.experiments import runner
@@ -34,7 +34,7 @@ def run(args: Namespace) -> Outcome:
     batch, status = carry_out(args, store, plan)
     runs = [store.load(result.run_id) for result in batch.runs]
     _sum_up(args, runs)
-    return {"batch": batch.id, "runs": [run.to_json() for run in runs]}, status
+    return {"batch": batch.id, "runs": [run_json(run) for run in runs]}, status
 
 
 def resume(args: Namespace) -> Outcome:
@@ -58,7 +58,7 @@ def resume(args: Namespace) -> Outcome:
     _play_loose(args, store, [r for r in unfinished.values() if not r.batch_id], session, faults)
     runs = [store.load(run.id) for run in planned]
     _sum_up(args, runs)
-    return {"runs": [run.to_json() for run in runs]}, faults.status
+    return {"runs": [run_json(run) for run in runs]}, faults.status
 
 
 def fork(args: Namespace) -> Outcome:
@@ -66,25 +66,31 @@ def fork(args: Namespace) -> Outcome:
         raise InputError("--reflection and --reflection-prompt exclude each other; give only one.")
     if args.action is not None and not args.action_number:
         raise InputError("--action replaces one action; say which with --at-action N.")
-    if args.action_number and args.reflection is not None:
-        raise InputError("--at-action and --reflection exclude each other; give only one.")
+    edits = {"--at-action": args.action_number, "--attempt": args.attempt}
+    edits["--reflection"] = args.reflection
+    if len(given := [flag for flag, value in edits.items() if value is not None]) > 1:
+        raise InputError(f"{given[0]} and {given[1]} exclude each other; give only one.")
     store = Store()
     parent = store.load(args.run_id)
     changes = options.config_changes(args, store)
-    template = None if args.action_number else changes.pop("reflection_prompt", None)
+    template = None if given else changes.pop("reflection_prompt", None)
     parent = replace(parent, config=parent.config.overridden(changes))
     if args.action_number:
         child = forks.rewrite_action(parent, args.trial, args.action_number, args.action)
+    elif args.attempt is not None:
+        child = forks.rewrite_attempt(parent, args.trial, args.attempt)
     elif args.reflection is None:
         child = forks.reflect_again(parent, args.trial, template)
     else:
         child = forks.rewrite_reflection(parent, args.trial, args.reflection)
     session, faults = _ready(args, [child]), Faults()
-    _play_loose(args, store, [store.add(child)], session, faults)
+    # Not paused, or a plain `resume` would pass it by if this process died now.
+    queued = child if child.stop_reason else replace(child, status="queued")
+    _play_loose(args, store, [store.add(queued)], session, faults)
     played = store.load(child.id)
     if not args.json:
         print_run(played)
-    return played.to_json(), faults.status
+    return run_json(played), faults.status
 
 
 def dry_run(plan: Plan) -> Outcome:
@@ -199,7 +205,11 @@ def _sum_up(args: Namespace, runs: list[Run]) -> None:
         say("There is nothing to resume.")
         return
     solved = sum(run.status == "solved" for run in runs)
-    say(f"Solved {solved} of {wording.count(len(runs), 'run')}; 'reflexion show ID' says more.")
+    unscored = sum(run.status == "done" for run in runs)
+    parts = [f"Solved {solved} of {wording.count(len(runs) - unscored, 'run')}"]
+    parts = parts * (unscored < len(runs))
+    parts += [f"{wording.count(unscored, 'run')} finished with no evaluator"] * bool(unscored)
+    say(f"{', and '.join(parts)}; 'reflexion show ID' says more.")
     if batches := sorted({run.batch_id for run in runs if run.batch_id}):
         say(f"Batch: {', '.join(batches)}")
     if unfinished := sum(run.status not in FINISHED for run in runs):

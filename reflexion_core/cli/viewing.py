@@ -3,31 +3,44 @@
 import textwrap
 from argparse import Namespace
 from dataclasses import asdict
+from itertools import groupby
+from typing import Any
 
-from reflexion_core import wording
+from reflexion_core import diagnostics, wording
+from reflexion_core.actors.actions import transcript
 from reflexion_core.cli.output import Outcome, say
+from reflexion_core.errors import InputError
+from reflexion_core.methods import METHODS
 from reflexion_core.models.caller import label
-from reflexion_core.records import Step
+from reflexion_core.records import Step, WrittenTest
 from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
 _LISTED = ("id", "task_id", "status", "title", "model", "trials", "tokens", "cost_usd")
-_HEADINGS = {"verdict": "Evaluation", "grade": "Hidden tests"}
+_HEADINGS = {"verdict": "Evaluation", "grade": "Hidden tests", "tests": "Self-written tests"}
+_SIGNALS = {True: "accepts", False: "asks for a change"}
+_ENDINGS = {"step_limit": "ran out of actions", "repetition": "cut short for repeating itself"}
 
 
 def runs(args: Namespace) -> Outcome:
-    found = Store().search()[::-1]
+    if args.finding and args.finding not in diagnostics.TITLES:
+        known = ", ".join(diagnostics.TITLES)
+        raise InputError(f"There is no finding '{args.finding}'; choose from {known}.")
+    every = Store().search()[::-1]
+    found = [run for run in every if not args.finding or args.finding in run.findings.split()]
     if not args.json:
         for run in found:
             trials = wording.count(run.trials, "trial")
             fork = f"  ({run.fork_label})" if run.fork_label else ""
             say(f"{run.id}  {run.status:<11}  {trials:<9}  {run.title[:60]}{fork}")
-        if not found:
+        if not every:
             say("There are no runs yet; start some with 'reflexion run TASKS'.")
+        elif not found:
+            say(f"No run has the finding '{args.finding}'.")
     listed = [
         {name: asdict(run)[name] for name in _LISTED}
-        | {"parent": run.parent_id, "batch": run.batch_id}
+        | {"parent": run.parent_id, "batch": run.batch_id, "findings": run.findings.split()}
         for run in found
     ]
     return {"runs": listed}, 0
@@ -53,7 +66,12 @@ def show(args: Namespace) -> Outcome:
     run = store.load(args.run_id)
     if not args.json:
         print_run(run)
-    return run.to_json(), 0
+    return run_json(run), 0
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    found = [asdict(finding) | {"title": finding.title} for finding in diagnostics.diagnose(run)]
+    return run.to_json() | {"diagnostics": found, "best_trial": diagnostics.best_trial(run)}
 
 
 def one_line(run: Run) -> str:
@@ -65,17 +83,23 @@ def one_line(run: Run) -> str:
 
 
 def print_run(run: Run) -> None:
-    say(f"Run {run.id} · {run.status} · {wording.usage(run)}")
+    say(f"Run {run.id} · {METHODS[run.config.method].title} · {run.status} · {wording.usage(run)}")
     if run.parent_id:
         say(f"Forked from {run.parent_id} ({run.fork_label})")
     say(f"Prompts: {wording.prompts(run)}")
     if run.config.reveal_expected:
         say("The expected answer was shown to the model.")
     say(f"\nTask\n{_indented(run.task.text)}")
-    for trial in run.trials:
-        say(f"\nTrial {trial.number}")
-        for step in trial.steps:
-            _print_step(step)
+    for number, steps in groupby(run.steps, lambda step: step.trial):
+        say(f"\nTrial {number}" if number else "\nBefore the first trial")
+        for step in steps:
+            _print_step(step, run)
+    if found := diagnostics.diagnose(run):
+        say("\nDiagnostics")
+        for finding in found:
+            say(f"  Trial {finding.trial} · {finding.title} ({finding.kind})")
+            say(_indented(finding.evidence))
+    _print_choice(run)
     if run.stop_reason:
         say(f"\n{run.status.capitalize()}: {wording.STOP_REASONS[run.stop_reason]}.")
     if run.error:
@@ -93,16 +117,67 @@ def _show_experiment(experiment: Experiment, args: Namespace) -> Outcome:
     return reports.experiment_json(experiment, comparisons), 0
 
 
-def _print_step(step: Step) -> None:
-    heading = [_HEADINGS.get(step.kind, step.kind.capitalize())]
-    if step.verdict:
-        heading.append(wording.outcome(step.verdict))
-    heading += [label(call.model) for call in step.calls[:1]]
-    heading.append("edit" if step.author == "user" else wording.usage(step))
-    say(f"  {' · '.join(heading)}")
-    say(_indented(step.verdict.feedback if step.verdict else step.text or "(empty)"))
-    for warning in wording.warnings(step):
+def _print_choice(run: Run) -> None:
+    """Which attempt counts, and which was best, where either is not simply the last."""
+    submitted = run.submitted()
+    if submitted is None:
+        return
+    ballots = [step.ballot for step in run.steps if step.kind == "attempt"]
+    if run.config.method == "self-consistency" and (ballot := ballots[submitted.number - 1]):
+        votes = f"{ballots.count(ballot)} of {wording.count(len(ballots), 'vote')}"
+        say(f"\nTrial {submitted.number}'s answer is submitted, with {votes}.")
+    if (best := diagnostics.best_trial(run)) and (verdict := run.trial(best).verdict):
+        say(
+            f"\nThe best attempt is trial {best}'s ({wording.outcome(verdict)}), "
+            f"but trial {submitted.number}'s is the one submitted."
+        )
+
+
+def _print_step(step: Step, run: Run) -> None:
+    say(f"  {' · '.join(_heading(step, run))}")
+    if body := _body(step, run):
+        say(_indented(body))
+    for warning in dict.fromkeys([*wording.warnings(step), *step.flags]):
         say(_indented(f"Note: {warning}"))
+
+
+def _heading(step: Step, run: Run) -> list[str]:
+    titles = _HEADINGS | {"reflection": METHODS[run.config.method].reflection_title}
+    parts = [titles.get(step.kind, step.kind.capitalize())]
+    if step.action:
+        # Numbered as `fork --at-action` counts them.
+        actions = [other.id for other in run.trial(step.trial).steps if other.action]
+        parts[0] += f" {actions.index(step.id) + 1}"
+    if step.verdict:
+        parts.append(wording.outcome(step.verdict))
+    if step.accepts is not None:
+        parts.append(_SIGNALS[step.accepts])
+    if step.ending:
+        parts.append(_ENDINGS.get(step.ending, step.ending))
+    parts += [label(call.model) for call in step.calls[:1]]
+    return [*parts, "edit" if step.author == "user" else wording.usage(step)]
+
+
+def _body(step: Step, run: Run) -> str:
+    if step.verdict:
+        return step.verdict.feedback
+    if step.tests:
+        return "\n".join(map(_test_line, step.tests))
+    if step.action and step.action.name:
+        return transcript([step])
+    if step.kind == "attempt" and run.trial(step.trial).acting:
+        # Its actions are printed already.
+        return "" if step.ending else step.text or "(empty)"
+    if step.trajectory and (step.text or "") in step.trajectory:
+        return step.trajectory
+    text = "(not recorded)" if step.text is None else step.text or "(empty)"
+    return f"{step.trajectory}\n{text}" if step.trajectory else text
+
+
+def _test_line(test: WrittenTest) -> str:
+    marks = ["switched off"] * (not test.enabled)
+    marks += ["the reference solution fails it"] * bool(test.fails_reference)
+    return f"{test.source}  # {'; '.join(marks)}" if marks else test.source
 
 
 def _indented(text: str) -> str:
