@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from pages.parts import server
-from pages.parts.text import shown_errors
+from pages.parts.text import show_uncaught, shown_errors
 
 PAGES = Path(__file__).resolve().parent / "pages"
 
@@ -18,6 +18,7 @@ def main() -> None:
         st.Page(PAGES / "runs.py", title="Runs"),
         st.Page(PAGES / "prompts.py", title="Prompts"),
         st.Page(PAGES / "experiments.py", title="Experiments"),
+        st.Page(PAGES / "learn.py", title="Learn"),
         st.Page(PAGES / "settings.py", title="Settings"),
     ]
     page = st.navigation(pages, position="top")
@@ -28,4 +29,6 @@ def main() -> None:
 
 
 # A callable entry point keeps Streamlit from serving pages/ on its own, without this file.
-app = st.App(main, middleware=server.MIDDLEWARE, lifespan=server.announce)
+app = st.App(
+    main, middleware=server.MIDDLEWARE, lifespan=server.announce, on_script_error=show_uncaught
+)

@@ -16,7 +16,7 @@ def open_page(name=None, **query):
         at.run().switch_page(f"../{app.PAGES.name}/{name}.py")
     at.query_params.update(query)
     at.run()
-    assert not at.exception
+    assert not at.exception, at.exception[0].stack_trace
     return at
 
 

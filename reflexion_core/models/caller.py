@@ -118,6 +118,8 @@ class Caller:
                 return reply, round((time.monotonic() - started) * 1000)
             except PassingError as fault:
                 tries += 1
+                if ended := local.why_ended(model.name):
+                    fault = PassingError(ended, tries=2, lasting=True)
                 self._wait(fault, tries)
             # The built-in server may have died; this starts another.
             route, api_key = self._route(model)

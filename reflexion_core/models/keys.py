@@ -9,7 +9,7 @@ import threading
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from dotenv import dotenv_values, set_key, unset_key
+from dotenv import dotenv_values
 
 from reflexion_core import paths
 from reflexion_core.errors import InputError, StoreError
@@ -74,16 +74,11 @@ def save(name: str, key: str) -> None:
         raise InputError("That is not a key's variable; use a name such as OPENAI_API_KEY.")
     if not re.fullmatch(r"[!-~]+", key):
         raise InputError("The key is empty or has spaces or unusual characters; paste it again.")
-    try:
-        paths.home().mkdir(parents=True, exist_ok=True)
-        _saved_file().touch(mode=0o600)
-        set_key(_saved_file(), name, key, encoding="utf-8")
-    except OSError as error:
-        raise StoreError(f"Cannot write {_saved_file()} ({error.strerror}); check it.") from None
+    _rewrite(name, key)
 
 
 def forget(name: str) -> None:
-    unset_key(_saved_file(), name, encoding="utf-8")
+    _rewrite(name, None)
 
 
 def variable_for(api_base: str) -> str:
@@ -141,6 +136,22 @@ def _origin(address: str) -> tuple[str, int]:
 
 def _saved_file() -> Path:
     return paths.home() / "keys.env"
+
+
+def _rewrite(name: str, key: str | None) -> None:
+    with _lock:
+        saved = _read(_saved_file()) | {name: key}
+        # Between single quotes, python-dotenv knows only these two escapes.
+        quoted = {name: re.sub(r"['\\]", r"\\\g<0>", key) for name, key in saved.items() if key}
+        text = "".join(f"{name}='{key}'\n" for name, key in quoted.items())
+        try:
+            paths.home().mkdir(parents=True, exist_ok=True)
+            paths.write_whole(_saved_file(), text.encode(), private=True)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write {_saved_file()} ({error.strerror}); "
+                "check its folder's free space and permissions."
+            ) from None
 
 
 def _read(path: Path) -> dict[str, str]:

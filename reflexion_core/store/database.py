@@ -1,17 +1,22 @@
 """Opening the SQLite file safely: migrations, transactions and plain errors."""
 
+import errno
+import json
+import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import ValidationError
 from sqlite_utils import Database
 
-from reflexion_core.errors import StoreError
+from reflexion_core.errors import StoreError, WorkbenchError
 from reflexion_core.store.schema import migrations
 
 _BUSY_TIMEOUT_S = 30
+_ELSEWHERE = "or set REFLEXION_HOME to another folder"
 
 
 class DatabaseFile:
@@ -23,23 +28,25 @@ class DatabaseFile:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(path.with_suffix(".lock")), self.read() as db:
                 self._refuse_newer(db)
+                db.enable_wal()
                 if migrations.pending(db):
-                    db.enable_wal()
+                    # All or none, so that after a failed upgrade the older version still opens it.
+                    db.execute("BEGIN IMMEDIATE")
                     migrations.apply(db)
+                    db.commit()
 
     @contextmanager
     def read(self) -> Iterator[Database]:
-        with self.explained():
-            connection = sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_S)
-            try:
-                yield Database(connection, execute_plugins=False)
-            finally:
-                connection.close()
+        try:
+            with self._connected() as db:
+                yield db
+        except (ValidationError, json.JSONDecodeError) as error:
+            raise self._damaged("a record in it cannot be read") from error
 
     @contextmanager
     def write(self) -> Iterator[Database]:
         """One transaction. Closing the connection rolls back whatever was not committed."""
-        with self.read() as db:
+        with self._connected() as db:
             db.execute("PRAGMA foreign_keys = ON")
             # A deferred BEGIN fails at once, timeout or not, when another writer gets in first.
             db.execute("BEGIN IMMEDIATE")
@@ -50,20 +57,72 @@ class DatabaseFile:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, sqlite3.OperationalError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise StoreError(
-                f"Cannot use {self.path} ({cause}); check its folder's free space and "
-                "permissions, or set REFLEXION_HOME to another folder."
-            ) from error
-        except sqlite3.DatabaseError as error:
-            # Subclasses, such as a broken constraint, are bugs and keep their traceback.
-            if type(error) is not sqlite3.DatabaseError:
-                raise
-            raise StoreError(
-                f"{self.path} is damaged ({error}) and was left as it is; "
-                "restore a backup, or move it away to start afresh."
-            ) from error
+        except OSError as error:
+            is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            raise self._unusable(error.strerror or error, is_full=is_full) from error
+
+    @contextmanager
+    def _connected(self) -> Iterator[Database]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_S)) as connection:
+                yield Database(connection, execute_plugins=False)
+        except WorkbenchError:
+            raise
+        except Exception as error:
+            if explanation := self._explain(error):
+                raise explanation from error
+            raise
+
+    def _explain(self, error: Exception) -> StoreError | None:
+        """None for a bug, such as a broken constraint, which keeps its traceback."""
+        # The low byte is the kind, and the rest says which system call failed.
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                return self._damaged(error)
+            case sqlite3.SQLITE_BUSY:
+                return StoreError(
+                    f"Another program has kept {self.path} locked for {_BUSY_TIMEOUT_S} s; "
+                    "close it or let it finish, then try again."
+                )
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                return self._unusable(error, is_full=True)
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                return self._unusable(error, is_full=False)
+        # Damage can also show as a missing column or a value of the wrong type.
+        if "decode to UTF-8" in str(error) or not self._is_sound():
+            return self._damaged("a part of it cannot be read")
+        return self._unusable(error) if isinstance(error, sqlite3.OperationalError) else None
+
+    def _is_sound(self) -> bool:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_S)) as connection:
+                return bool(connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",))
+        except (sqlite3.DatabaseError, UnicodeError) as error:
+            # One that is locked or out of reach may well be sound.
+            return isinstance(error, sqlite3.OperationalError)
+
+    def _damaged(self, cause: object) -> StoreError:
+        return StoreError(
+            f"{self.path} is damaged ({cause}) and was left as it is; "
+            "restore a backup, or move it away to start afresh."
+        )
+
+    def _unusable(self, cause: object, *, is_full: bool = False) -> StoreError:
+        folder = self.path.parent
+        if is_full:
+            return StoreError(
+                f"Cannot write to {folder}, whose disk seems to be full ({cause}). "
+                f"What was saved is safe; free some space and try again, {_ELSEWHERE}."
+            )
+        if any(path.exists() and not os.access(path, os.W_OK) for path in (folder, self.path)):
+            return StoreError(
+                f"{folder} or the database in it is read-only ({cause}); "
+                f"allow writing to both, {_ELSEWHERE}."
+            )
+        return StoreError(
+            f"Cannot use {self.path} ({cause}); check its folder's free space and permissions, "
+            f"{_ELSEWHERE}."
+        )
 
     def _refuse_newer(self, db: Database) -> None:
         with Database(memory=True) as empty:
@@ -71,5 +130,5 @@ class DatabaseFile:
         if any(migration.name not in known for migration in migrations.applied(db)):
             raise StoreError(
                 f"{self.path} was written by a newer Reflexion Workbench and was left untouched; "
-                "upgrade, or set REFLEXION_HOME to another folder."
+                f"upgrade, {_ELSEWHERE}."
             )

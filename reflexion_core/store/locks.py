@@ -1,7 +1,7 @@
 """Named locks that hold across threads and processes, and end with the process."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,10 +20,12 @@ class Locks:
     @contextmanager
     def if_free(self, name: str, wait_s: float = 0) -> Iterator[bool]:
         """Hold the lock if it can be had, and say whether it could."""
+        path = self._folder / f"{name}.lock"
         with ExitStack() as held:
             with self._file.explained():
                 try:
-                    held.enter_context(FileLock(self._folder / f"{name}.lock").acquire(wait_s))
+                    held.enter_context(FileLock(path).acquire(wait_s))
+                    held.callback(_remove, path)
                     free = True
                 except Timeout:
                     free = False
@@ -35,3 +37,12 @@ class Locks:
             if not free:
                 raise otherwise
             yield
+
+
+def _remove(path: Path) -> None:
+    """Safe only while it is held: filelock starts over when the file that it won is gone.
+
+    Windows refuses, and there filelock removes the file itself.
+    """
+    with suppress(OSError):
+        path.unlink()

@@ -23,6 +23,7 @@ __all__ = [
     "require",
     "stop",
     "unavailable_reason",
+    "why_ended",
 ]
 
 
@@ -62,6 +63,11 @@ def endpoint(name: str, cancel: threading.Event) -> Endpoint:
         return running
     require(name)
     return server.start(names.parse(name).path, label(name), cancel)
+
+
+def why_ended(name: str) -> str | None:
+    """After a call has failed: a message if that is because a local model's process died."""
+    return server.why_ended(names.parse(name).path) if is_local(name) else None
 
 
 def _runnable(name: str) -> names.HubModel | names.FileModel:

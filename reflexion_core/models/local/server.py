@@ -74,6 +74,20 @@ class _Server:
         self._process.kill()
         self._attendant.join(timeout=10)
 
+    def why_ended(self) -> str | None:
+        # Its connections close a moment before its exit can be seen.
+        self._attendant.join(timeout=1)
+        if self.alive or self._stopped:
+            return None
+        status = self._process.returncode
+        if runtime.lacks_instructions(status):
+            return runtime.NEEDS_NEWER_PROCESSOR
+        cause = "it was killed, as when memory runs out" if status == -9 else f"status {status}"
+        return (
+            f"The process that runs {self._label} ended during a reply ({cause}); "
+            "close other programs or choose a smaller model, then try again."
+        )
+
     def _attend(self) -> None:
         """Hand over the settings, then drain the output so that the child never blocks on it."""
         settings = {
@@ -126,6 +140,13 @@ def running(path: Path) -> Endpoint | None:
     with _lock:
         server = _servers.get(path.resolve())
     return server.endpoint if server is not None and server.alive else None
+
+
+def why_ended(path: Path) -> str | None:
+    """What became of the file's server, if it has died."""
+    with _lock:
+        server = _servers.get(path.resolve())
+    return server.why_ended() if server else None
 
 
 def start(path: Path, label: str, cancel: threading.Event) -> Endpoint:
