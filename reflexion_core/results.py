@@ -1,6 +1,7 @@
 """Batches and experiments as values. They hold each run's results, and none of its text."""
 
 import hashlib
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ class TrialResult(NamedTuple):
     def solved(self) -> bool:
         return bool(self.passed if self.passed_hidden is None else self.passed_hidden)
 
+    @property
+    def failed(self) -> bool:
+        """Unlike `not solved`, false where there is no verdict."""
+        return not self.solved and (self.passed, self.passed_hidden) != (None, None)
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -45,6 +51,8 @@ class RunResult:
     imported: str = ""
     prompt_key: str = ""
     """Like `task_key`, but blind to the context."""
+    findings: tuple[str, ...] = ()
+    """The kinds of diagnostic that it has."""
 
     @property
     def from_log(self) -> bool:
@@ -94,6 +102,11 @@ class Batch:
     @property
     def known_by_trial(self) -> bool:
         return all(run.known_by_trial for run in self.runs)
+
+    @property
+    def finding_counts(self) -> Counter[str]:
+        """How many runs have each kind of diagnostic."""
+        return Counter(kind for run in self.runs for kind in run.findings)
 
     @property
     def scored(self) -> list[RunResult]:
@@ -158,18 +171,21 @@ class Experiment:
 
 
 def trial_results(run: Run) -> list[TrialResult]:
-    results: list[TrialResult] = []
-    tokens, costs, logged = 0, [], False
+    usage: dict[int, tuple[int | None, float | None]] = {}
+    tokens, logged = 0, False
+    cost_usd: float | None = 0.0
     for step in run.steps:
         logged = logged or step.author == "log"
         tokens += step.tokens
-        costs.append(step.cost_usd)
+        cost_usd = total_cost([cost_usd, step.cost_usd])
         # A reflection is spent on the trial after it.
-        if step.kind in ("attempt", "verdict") and (trial := run.submitted(step.trial)):
-            verdicts = _passed(trial.verdict), _passed(trial.grade)
-            usage = (None, None) if logged else (tokens, total_cost(costs))
-            results[step.trial - 1 :] = [TrialResult(*verdicts, *usage)]
-    return results
+        if step.kind in ("attempt", "verdict"):
+            usage[step.trial] = (None, None) if logged else (tokens, cost_usd)
+    return [
+        TrialResult(_passed(trial.verdict), _passed(trial.grade), *spent)
+        for number, spent in usage.items()
+        if (trial := run.submitted(number))
+    ]
 
 
 def task_key(task: Task) -> str:

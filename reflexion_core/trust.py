@@ -1,27 +1,50 @@
 """Addresses, functions and folders that came in an import wait for the user's word."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from filelock import FileLock
 
 from reflexion_core import paths
-from reflexion_core.config import Config
+from reflexion_core.config import ROLES, Config
 from reflexion_core.errors import StoreError, UnconfirmedError
 from reflexion_core.records import Task
 
 
 def reached_by(task: Task, config: Config) -> set[str]:
+    """What a run would call or read, beyond what the workbench brings and providers by name."""
+    models = (config.model_for(role).name for role in ROLES)
+    return config.reaches | _own_models(models) | own_worlds([task.world])
+
+
+def named_in(config: Config) -> set[str]:
+    """All that it could reach, since a later flag can switch on an address that lies unused."""
+    roles = [getattr(config, role) for role in ROLES]
+    addresses = [config.wikipedia_url, config.search_api_base, config.search_provider]
+    addresses += [part.api_base for part in (config, *roles)]
+    models = (part.model.strip() for part in (config, *roles) if part.model)
+    return config.reaches | _own_models(models) | set(filter(None, addresses))
+
+
+def own_worlds(worlds: Iterable[str | None]) -> set[str]:
     """A world that is a file or a factory runs its author's code."""
-    world = task.world or ""
-    is_own = world.startswith("python:") or any(mark in world for mark in "/\\.")
-    return config.reaches | ({world} if is_own else set())
+    built_in = re.compile(r"(?!python:)[^/\\.]*")
+    return {world for world in worlds if world and not built_in.fullmatch(world)}
 
 
-def doubt(names: Iterable[str]) -> None:
-    """Note what an import names. What the user has confirmed before stays confirmed."""
-    _update(dict.fromkeys(names, False), keep=True)
+def _own_models(names: Iterable[str]) -> set[str]:
+    """A model's name can be a path, and some providers take a URL in its place."""
+    return {name for name in names if "://" in name or name.lower().endswith(".gguf")}
+
+
+def doubt(names: Iterable[str]) -> list[str]:
+    """Note what an import names, and give what now waits. What was confirmed stays confirmed."""
+    doubted = dict.fromkeys(names, False)
+    _update(doubted, keep=True)
+    known = _read()
+    return sorted(name for name in doubted if not known[name])
 
 
 def confirm(names: Iterable[str]) -> None:

@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 import streamlit as st
 
-from pages.parts import jobs, services, text
+from pages.parts import exporting, jobs, services, text
 from pages.parts.results import show_results
 from reflexion_core import wording
 from reflexion_core.experiments import plan as planning
 from reflexion_core.experiments import runner
 from reflexion_core.experiments.files import experiment_yaml
 from reflexion_core.experiments.plan import Plan
+from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.formats.results_csv import batches_csv
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.worker import Job
 from reflexion_core.models import caller
-from reflexion_core.results import Budget, Experiment
+from reflexion_core.results import Batch, Budget, Experiment
 
 _RESULTS_POLL_S = 4.0
 
@@ -75,7 +77,8 @@ def show_experiment(experiment_id: str) -> None:
     @st.fragment(run_every=_RESULTS_POLL_S if working or elsewhere else None)
     def results() -> None:
         now = store.experiments.load(experiment.id) if working or elsewhere else experiment
-        text.small(f"Spent: {wording.spending(now)}")
+        if not now.from_log:
+            text.small(f"Spent: {wording.spending(now)}")
         show_results(now.batches, unfinished=bool(now.unfinished))
 
     results()
@@ -88,8 +91,9 @@ def show_two_batches(first_id: str, second_id: str) -> None:
     batches = [services.store().experiments.batch(name) for name in (first_id, second_id)]
     for batch in batches:
         owner = services.store().experiments.load(batch.id, with_runs=False)
-        about = [batch.name, owner.name, caller.label(batch.config.actor_name)]
-        text.small(" · ".join(dict.fromkeys([*about, wording.moment(owner.created_at), batch.id])))
+        origin = _origin(replace(owner, batches=(batch,)))
+        about = [batch.name, owner.name, _model(batch), origin, batch.id]
+        text.small(" · ".join(dict.fromkeys(about)))
     show_results(batches, unfinished=False)
 
 
@@ -108,10 +112,10 @@ def _before_it_exists(experiment_id: str, job: Job | None, working: bool) -> Non
 
 def _header(experiment: Experiment, *, busy: bool) -> None:
     store = services.store()
-    models = {caller.label(batch.config.actor_name) for batch in experiment.batches}
+    models = {_model(batch) for batch in experiment.batches}
     tasks = wording.count(len({run.task_id for run in experiment.runs}), "task")
     about = [tasks, *([f"{experiment.repeats} repeats"] if experiment.repeats > 1 else [])]
-    about += [", ".join(sorted(models)), wording.moment(experiment.created_at), experiment.id]
+    about += [", ".join(sorted(models)), _origin(experiment), experiment.id]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.html(text.tag("title", experiment.name, "h1") + text.tag("small", " · ".join(about)))
         st.download_button(
@@ -126,13 +130,27 @@ def _header(experiment: Experiment, *, busy: bool) -> None:
             f"experiment-{experiment.id}.yaml",
             "application/yaml",
             help="Run it again with `reflexion experiment FILE`.",
+            disabled=experiment.from_log,
         )
+        exporting.menu(experiment.id)
         with st.popover("Delete", disabled=busy):
             st.write("This deletes its runs too, and cannot be undone. Forks that you made stay.")
             if st.button("Delete for good", type="primary"):
                 store.delete_experiment(experiment.id)
                 services.open_page("experiments")
         st.button("All experiments", on_click=st.query_params.clear)
+
+
+def _model(batch: Batch) -> str:
+    name = batch.config.actor_name
+    return f"model {NO_MODEL}" if name == NO_MODEL else caller.label(name)
+
+
+def _origin(experiment: Experiment) -> str:
+    """A log does not say when it was made."""
+    sources = dict.fromkeys(f"imported from {r.imported}" for r in experiment.runs if r.imported)
+    moment = [] if experiment.from_log else [wording.moment(experiment.created_at)]
+    return " · ".join([*moment, *sources])
 
 
 def _progress(job: Job) -> None:
@@ -160,7 +178,7 @@ def _what_is_left(experiment: Experiment, job: Job | None) -> None:
         "The budget is used up. "
         if experiment.out_of_budget
         else "Cancelled. "
-        if cancelled
+        if cancelled and not any(run.imported for run in left)
         else "Paused. "
     )
     done = len(experiment.runs) - len(left)

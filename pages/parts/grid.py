@@ -9,13 +9,14 @@ from pages.parts import text
 from pages.parts.text import escaped, tag
 from reflexion_core import wording
 from reflexion_core.analysis.comparison import Comparison, PairedTask, task_rows
+from reflexion_core.diagnostics.findings import TITLES, Kind
 from reflexion_core.results import Batch, RunResult, TrialResult
 
 _PAGE_ROWS = 50
 _NAMED_TASKS = 60
 _FILTERS: dict[str, Callable[[list[RunResult]], bool]] = {
     "All": lambda runs: True,
-    "Failed at first": lambda runs: any(run.trials and not run.solved_at(1) for run in runs),
+    "Failed at first": lambda runs: any(run.trials and run.at(1).failed for run in runs),
     "Arms differ": lambda runs: len({run.solved for run in runs if run.scored}) > 1,
     "No result": lambda runs: any(not run.scored for run in runs),
 }
@@ -27,16 +28,23 @@ def show_grid(batches: Sequence[Batch]) -> None:
         shown = st.segmented_control(
             "Show", list(_FILTERS), default="All", required=True, label_visibility="collapsed"
         )
-    rows = [row for row in task_rows(batches) if _FILTERS[shown]([run for run in row if run])]
+        finding = _chosen_finding(batches)
+    rows = [
+        row
+        for row in task_rows(batches)
+        if _FILTERS[shown]([run for run in row if run])
+        and (finding is None or any(run and finding in run.findings for run in row))
+    ]
     if not rows:
         text.small("No task is of this kind.")
         return
+    unknown = "" if all(batch.known_by_trial for batch in batches) else " · ? not recorded"
     text.small(
         "✓ solved · ✗ not solved · ≠ the loop's evaluator disagreed with the hidden tests · "
-        "! error · … unfinished. Click a cell to open that trial."
+        f"! error · … unfinished{unknown}. Click a cell to open that trial."
     )
     pages = -(-len(rows) // _PAGE_ROWS)
-    page = st.pagination(pages, key=f"grid-{shown}-{pages}") if pages > 1 else 1
+    page = st.pagination(pages, key=f"grid-{shown}-{finding}-{pages}") if pages > 1 else 1
     arms = [f'<th colspan="{b.trials}" class="rx-arm">{escaped(b.name)}</th>' for b in batches]
     numbers = [
         tag("small rx-arm" if trial == 1 else "small", str(trial), "th")
@@ -45,7 +53,8 @@ def show_grid(batches: Sequence[Batch]) -> None:
     ]
     repeated = any(run.sample > 1 for batch in batches for run in batch.runs)
     body = [
-        _row(batches, row, repeated) for row in rows[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
+        _row(batches, row, repeated, finding)
+        for row in rows[(page - 1) * _PAGE_ROWS : page * _PAGE_ROWS]
     ]
     _show_table([["<th></th>", *arms], [tag("small", "task, trial", "th"), *numbers]], body, "grid")
 
@@ -81,18 +90,41 @@ def _show_table(head: list[list[str]], body: list[list[str]], style: str) -> Non
     )
 
 
-def _row(batches: Sequence[Batch], runs: list[RunResult | None], repeated: bool) -> list[str]:
+def _chosen_finding(batches: Sequence[Batch]) -> Kind | None:
+    kinds = [kind for kind in TITLES if any(batch.finding_counts[kind] for batch in batches)]
+    if not kinds:
+        return None
+    return st.selectbox(
+        "Diagnostic",
+        kinds,
+        index=None,
+        format_func=TITLES.__getitem__,
+        placeholder="Filter by diagnostic",
+        label_visibility="collapsed",
+        width=320,
+        # With a key, the choice outlives a running experiment's new kinds.
+        key="grid-finding",
+    )
+
+
+def _row(
+    batches: Sequence[Batch], runs: list[RunResult | None], repeated: bool, finding: Kind | None
+) -> list[str]:
     first = next(run for run in runs if run)
     cells = [tag("plain", first.label + (f" · sample {first.sample}" if repeated else ""), "th")]
     for batch, run in zip(batches, runs, strict=True):
         for trial in range(1, batch.trials + 1):
             edge = ' class="rx-arm"' if trial == 1 else ""
+            # Faded, so that it shows which arm has the diagnostic.
+            edge += (
+                ' style="opacity: 0.3"' if finding and run and finding not in run.findings else ""
+            )
             cells.append(f"<td{edge}>{_cell(run, trial, batch) if run else ''}</td>")
     return cells
 
 
 def _cell(run: RunResult, trial: int, batch: Batch) -> str:
-    judged = [result for result in run.trials if result.passed is not None]
+    judged = [result for result in run.trials if run.from_log or result.passed is not None]
     if trial <= len(judged):
         mark, style, state = _judged(judged[trial - 1])
     elif trial > len(judged) + 1 or run.scored:
@@ -106,7 +138,9 @@ def _cell(run: RunResult, trial: int, batch: Batch) -> str:
 
 
 def _judged(result: TrialResult) -> tuple[str, str, str]:
-    disputed = "≠" if result.passed != result.solved else ""
+    if result.passed is None and result.passed_hidden is None:
+        return "?", "info", "not recorded"
+    disputed = "≠" if result.passed not in (None, result.solved) else ""
     if result.solved:
         return wording.MARKS["pass"] + disputed, "pass", "solved"
     return wording.MARKS["fail"] + disputed, "fail", "not solved"

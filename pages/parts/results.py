@@ -20,12 +20,33 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
         batches = [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
     comparisons = _verdicts(batches, unfinished)
 
-    by_trial, by_spend = st.columns(2)
+    for batch in batches:
+        if batch.notes:
+            text.notice(f"{batch.name}: " * (len(batches) > 1) + " ".join(batch.notes))
+    _charts(batches)
+    names = [batch.name for batch in batches]
+    grid.show_overview(names, curves.overview(batches))
+    for comparison in comparisons:
+        grid.show_gains_and_losses(comparison)
+    if any(findings := curves.findings(batches)):
+        text.heading("Diagnostics")
+        grid.show_overview(names, findings)
+    grid.show_grid(batches)
+
+
+def _charts(batches: Sequence[Batch]) -> None:
+    """What a log did not record is left out, and said to be."""
+    if unknown := [batch.name for batch in batches if not batch.known_by_trial]:
+        text.small(f"No chart: results by trial were not recorded for {' and '.join(unknown)}.")
+        return
     lines = {batch.name: curves.curve(batch) for batch in curves.on_common_tasks(batches)}
-    with by_trial:
+    columns = st.columns(1 if any(batch.from_log for batch in batches) else 2)
+    with columns[0]:
         text.heading("Solved by trial, with 95% intervals")
         st.plotly_chart(charts.solved_chart(lines, "trial"), config=charts.CONFIG, key="by-trial")
-    with by_spend:
+    if not columns[1:]:
+        return
+    with columns[1]:
         priced = all(point.cost_usd is not None for points in lines.values() for point in points)
         costs = priced and any(point.cost_usd for points in lines.values() for point in points)
         with st.container(horizontal=True):
@@ -33,11 +54,6 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
             in_dollars = costs and st.toggle("In dollars")
         chart = charts.solved_chart(lines, "cost_usd" if in_dollars else "tokens")
         st.plotly_chart(chart, config=charts.CONFIG, key="by-spend")
-
-    grid.show_overview([batch.name for batch in batches], curves.overview(batches))
-    for comparison in comparisons:
-        grid.show_gains_and_losses(comparison)
-    grid.show_grid(batches)
 
 
 def _verdicts(batches: Sequence[Batch], unfinished: bool) -> list[Comparison]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from reflexion_core.analysis.comparison import task_rows
 from reflexion_core.analysis.statistics import Interval, wilson
+from reflexion_core.diagnostics import TITLES
 from reflexion_core.records import total_cost
 from reflexion_core.results import Batch
 from reflexion_core.wording import count, money
@@ -68,6 +69,7 @@ def batch_json(batch: Batch) -> dict[str, Any]:
         },
         "tokens": _total(run.tokens for run in batch.runs),
         "cost_usd": total_cost(run.cost_usd for run in batch.runs),
+        "findings": {kind: batch.finding_counts[kind] for kind in TITLES},
         "notes": list(batch.notes),
     }
 
@@ -113,6 +115,16 @@ def overview(batches: Sequence[Batch]) -> list[dict[str, str]]:
             )
         rows.append(row)
     return rows
+
+
+def findings(batches: Sequence[Batch]) -> list[dict[str, str]]:
+    """Each batch's runs with each diagnostic, by title. One that no batch has is left out."""
+    counts = [batch.finding_counts for batch in batches]
+    seen = [kind for kind in TITLES if any(counted[kind] for counted in counts)]
+    return [
+        {TITLES[kind]: f"{counted[kind]} of {count(len(batch.runs), 'run')}" for kind in seen}
+        for batch, counted in zip(batches, counts, strict=True)
+    ]
 
 
 def cautions(batches: Sequence[Batch]) -> list[str]:

@@ -40,14 +40,19 @@ def print_comparisons(batches: Sequence[Batch], comparisons: Sequence[Comparison
             # A log's questions are numbered only by where they stand in it.
             names = [run.label if run.from_log else run.task_id for run in runs]
             if names:
-                more = ", …" if len(names) > _NAMED_TASKS else ""
-                say(f"  {title} {len(names)}: {', '.join(names[:_NAMED_TASKS])}{more}")
+                between = " · " if any("," in name for name in names) else ", "
+                more = f"{between}…" if len(names) > _NAMED_TASKS else ""
+                say(f"  {title} {len(names)}: {between.join(names[:_NAMED_TASKS])}{more}")
         say()
-    rows = curves.overview(batches)
-    for batch, row in zip(batches, rows, strict=True):
+    rows = zip(batches, curves.overview(batches), curves.findings(batches), strict=True)
+    for batch, row, findings in rows:
         say(f"{batch.name} (batch {batch.id})")
         for title, value in row.items():
             say(f"  {title}: {value}")
+        if findings:
+            say("  Diagnostics:")
+        for title, value in findings.items():
+            say(f"    {title}: {value}")
         for note in batch.notes:
             say(f"  Note: {note}")
     for caution in curves.cautions(batches):

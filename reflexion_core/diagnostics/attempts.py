@@ -4,26 +4,43 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from reflexion_core.diagnostics.findings import Finding, quoted
+from reflexion_core.diagnostics.findings import Finding, Kind, quoted
+from reflexion_core.records import Step
 from reflexion_core.runs import Run, Trial
 
 _LOOP_TIMES = 3
 _CROWDED_SHARE = 0.8
 
 
-def identity(trial: Trial) -> str | None:
-    """What two attempts have in common if they are the same. None if it was not recorded."""
-    step = trial.step("attempt")
-    if step is None or (step.text is None and step.trajectory is None):
-        return None
-    # An attempt that gave no answer can only be told by what it did.
-    actions = [s.action.text for s in trial.acting if s.action]
-    return step.ballot or " ".join((step.answer or step.text or "\n".join(actions)).split())
+def identities(trials: list[Trial]) -> list[str | None]:
+    """For each attempt, what it has in common with one that is the same. None if not recorded."""
+    steps = [trial.step("attempt") for trial in trials]
+    # A log has no ballots, so in a fork of one all attempts are compared by their text.
+    by_ballot = not any(step and step.author == "log" for step in steps)
+    names: list[str | None] = []
+    for trial, step in zip(trials, steps, strict=True):
+        if step is None or (step.text is None and step.trajectory is None):
+            names.append(None)
+        else:
+            names.append(step.ballot if by_ballot and step.ballot else _plain(_said(trial, step)))
+    return names
+
+
+def _said(trial: Trial, attempt: Step) -> str:
+    """An attempt that gave no answer can only be told by what it did."""
+    actions = [step.action.text for step in trial.acting if step.action]
+    return attempt.answer or "\n".join(actions) or attempt.text or ""
+
+
+def _plain(text: str) -> str:
+    """Case means nothing in a short answer. In code it does, and so does indentation."""
+    lines = [line.rstrip() for line in text.strip().splitlines() if line.strip()]
+    return "\n".join(lines) if lines[1:] else " ".join(text.casefold().split()).rstrip(".")
 
 
 def in_attempts(run: Run) -> Iterator[Finding]:
     trials = run.attempted
-    names = [identity(trial) for trial in trials]
+    names = identities(trials)
     for position, trial in enumerate(trials):
         yield from _loop(trial)
         yield from _crowding(trial)
@@ -32,12 +49,13 @@ def in_attempts(run: Run) -> Iterator[Finding]:
             continue
         name, before, step = names[position], trials[position - 1], trial.step("attempt")
         if name is not None and step and names[position - 1] is not None:
-            said = quoted(step.answer or step.text or "no answer")
+            said = quoted(_said(trial, step)) if name else "empty"
             if name == names[position - 1] and before.step("reflection"):
-                evidence = f"It is {said} again, as in trial {before.number}."
+                evidence = f"As in trial {before.number}, it is {said}."
                 yield Finding("unchanged", trial.number, evidence)
             elif name != names[position - 1] and name in names[:position]:
-                evidence = f"It goes back to {said}, left after trial {names.index(name) + 1}."
+                left = position - names[:position][::-1].index(name)
+                evidence = f"It goes back to that of trial {left}, which is {said}."
                 yield Finding("oscillates", trial.number, evidence)
         yield from _falling(trials[max(0, position - 2) : position + 1])
 
@@ -47,8 +65,9 @@ def _falling(trials: list[Trial]) -> Iterator[Finding]:
     fell = [a is not None and b is not None and b < a for a, b in pairwise(scores)]
     if fell[-1]:
         twice = fell == [True, True]
-        path = " to ".join(f"{score:.2g}" for score in scores[0 if twice else -2 :])
-        yield Finding("diverges" if twice else "fell", trials[-1].number, f"It went from {path}.")
+        path = " to ".join(f"{score:.3g}" for score in scores[0 if twice else -2 :])
+        kind: Kind = "diverges" if twice else "fell"
+        yield Finding(kind, trials[-1].number, f"The score went from {path}.")
 
 
 def _loop(trial: Trial) -> Iterator[Finding]:

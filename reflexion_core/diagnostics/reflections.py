@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from reflexion_core.diagnostics.findings import Finding, quoted
-from reflexion_core.diagnostics.leaks import states_answer
+from reflexion_core.diagnostics.leaks import leaked
 from reflexion_core.runs import Run
 
 _ALIKE = 0.85
 # Matching takes quadratic time, and a lesson that long has shown its kind by then.
 _MOST_WORDS = 300
 _LOOKS_BACK = 20
+_LONG_WORDS = 100
 _DEFINITION = re.compile(r"^[ \t]*(?:def|fn) \w+ ?\(.*\n[ \t]+\S", re.MULTILINE)
 _ANSWER_LINE = re.compile(
     r"^[ *#]{0,4}(?:(?:final )?answer\**:|(?:Action ?\d*: ?)?Finish\[).*\S.*$",
@@ -28,6 +29,8 @@ def in_reflections(run: Run) -> Iterator[Finding]:
         text = step.text
         if step.calls and step.calls[-1].cut_off:
             yield Finding("cut_off", number, f"It hit the token limit at {quoted(text[-60:])}.")
+        elif step.author == "log" and _breaks_off(text):
+            yield Finding("cut_off", number, f"It stops in mid-sentence, at {quoted(text[-60:])}.")
         if not text.strip():
             if not step.accepts:
                 yield Finding("empty", number, "The next attempt had no lesson to read.")
@@ -37,14 +40,21 @@ def in_reflections(run: Run) -> Iterator[Finding]:
             yield Finding("repeats", number, repeat)
         earlier.append((number, words))
         if found := _DEFINITION.search(text) or _ANSWER_LINE.search(text):
-            yield Finding("solution", number, f"It holds {quoted(text[found.start() :])}")
+            yield Finding("solution", number, f"It holds {quoted(text[found.start() :])}.")
         attempt = trial.step("attempt")
         own = [attempt.trajectory, attempt.text] if attempt else []
-        if states_answer(text, run.task, "\n".join(filter(None, [run.task.prompt, *own]))):
-            what = quoted(" or ".join(run.task.accepted)) if run.task.accepted else "a line"
-            source = "the expected answer" if run.task.accepted else "of the reference solution"
-            evidence = f"It holds {what}, {source}, which the task and the attempt do not."
+        # What was never seen cannot be said to lack the answer.
+        if all(part is None for part in own):
+            continue
+        if leak := leaked(text, run.task, "\n".join(filter(None, [run.task.prompt, *own]))):
+            what = "the expected answer" if leak in run.task.accepted else "a reference line"
+            evidence = f"It holds {what}, {quoted(leak)}, which the prompt and the attempt do not."
             yield Finding("leaks", number, evidence)
+
+
+def _breaks_off(text: str) -> bool:
+    """A log does not say why a reply ended. A short one may only lack its full stop."""
+    return len(text.split()) >= _LONG_WORDS and text.rstrip()[-1].isalnum()
 
 
 def _repeat(words: list[str], earlier: list[tuple[int, list[str]]]) -> str | None:

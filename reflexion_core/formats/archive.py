@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import datetime
+from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
@@ -13,7 +14,7 @@ from reflexion_core.formats.logs.sources import MAX_BYTES
 from reflexion_core.formats.text import json_values
 from reflexion_core.prompts.catalogue import KINDS
 from reflexion_core.records import Record, Status, Step, StopReason, Task
-from reflexion_core.results import Batch, Budget, Experiment, trial_results
+from reflexion_core.results import Batch, Budget, Experiment
 from reflexion_core.runs import FINISHED, Run
 from reflexion_core.store import Store
 from reflexion_core.store.imports import Bundle
@@ -21,6 +22,7 @@ from reflexion_core.store.imports import Bundle
 FORMAT = "reflexion-workbench"
 VERSION = 1
 MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
+_MOST_TRIALS = 1000
 _MOST_STEPS = 2_000_000
 """Over all runs. Forks share steps, so a small file can hold many long runs."""
 
@@ -54,7 +56,7 @@ class _Run(Record):
     stop_reason: StopReason | None
     error: str | None
     batch_id: _Id | None
-    sample: _Count
+    sample: Annotated[_Count, Field(ge=1)]
     parent_id: _Id | None
     family_id: _Id
     fork_label: str
@@ -99,7 +101,11 @@ class _Document(BaseModel):
 
 def export_json(store: Store, any_id: str) -> bytes:
     """A run with its family of forks, or a batch or experiment with the forks of its runs."""
-    bundle = store.imports.collect(any_id)
+    return bundle_json(store.imports.collect(any_id))
+
+
+def bundle_json(bundle: Bundle, **extra: Any) -> bytes:
+    """`extra` is for other programs; an import passes over it."""
     configs = {batch.id: batch.config for owner in bundle.experiments for batch in owner.batches}
     document = {
         "format": FORMAT,
@@ -112,6 +118,7 @@ def export_json(store: Store, any_id: str) -> bytes:
         ],
         "steps": [step.model_dump(mode="json") for step in bundle.steps.values()],
         "ratings": bundle.ratings,
+        **extra,
     }
     data = (json.dumps(document, indent=1, ensure_ascii=False) + "\n").encode(errors="replace")
     if len(data) > MAX_BYTES:
@@ -243,14 +250,32 @@ def _run(source: str, entry: _Run, steps: dict[str, Step], configs: dict[str, Co
         "imported": entry.imported or source,
     }
     run = Run(**fields)
-    if any(trial.number != number for number, trial in enumerate(run.trials, 1)) or any(
-        step.trial == 0 and step.kind != "tests" for step in run.steps
-    ):
-        raise _DamagedError(f"{place} has its trials out of order")
-    if (run.status in FINISHED) != bool(run.stop_reason):
-        raise _DamagedError(f"{place} has a status that does not fit its stop reason")
-    if run.status in ("solved", "unsolved") and not trial_results(run):
-        raise _DamagedError(f"{place} has a result but no attempt")
-    if run.batch_id and run.task.id is None:
-        raise _DamagedError(f"{place} is in a batch, and its task has no id")
+    if fault := _fault(run):
+        raise _DamagedError(f"{place} {fault}")
     return run
+
+
+def _fault(run: Run) -> str | None:
+    """What the loop never writes, and so the rest of the workbench does not expect."""
+    numbers = [0, *(step.trial for step in run.steps)]
+    if numbers[-1] > _MOST_TRIALS:
+        return f"has more than {_MOST_TRIALS:,} trials"
+    if any(after - before not in (0, 1) for before, after in pairwise(numbers)):
+        return "has its trials out of order"
+    if any(step.trial == 0 and step.kind != "tests" for step in run.steps):
+        return "has a step outside any trial"
+    if any(step.kind in ("action", "check") and step.action is None for step in run.steps):
+        return "has an action step with no action"
+    for trial in run.trials:
+        is_over = trial is not run.trials[-1] or trial.step("verdict") or trial.step("grade")
+        if is_over and trial.step("attempt") is None:
+            return f"has no attempt in trial {trial.number}"
+    if (run.status in FINISHED) != bool(run.stop_reason):
+        return "has a status that does not fit its stop reason"
+    if run.stop_reason:
+        result = run.final and ("solved" if run.final.outcome == "pass" else "unsolved")
+        if run.status != (result or "done"):
+            return f"is called {run.status}, which its verdicts do not bear out"
+    if run.batch_id and run.task.id is None:
+        return "is in a batch, and its task has no id"
+    return None

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from reflexion_core import trust
+from reflexion_core.config import Config
+from reflexion_core.diagnostics import kinds_found
 from reflexion_core.errors import InputError
 from reflexion_core.formats import archive, text
 from reflexion_core.formats.logs.environments import FILE_NAME, read_environments
@@ -21,7 +24,7 @@ from reflexion_core.wording import count
 
 _PICKLE = re.compile(rb"\x80[\x02-\x05]")
 _JSON = re.compile(r"\s*[\[{]")
-_NAMED_FILES = 3
+_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Imported:
 class Report:
     imported: list[Imported]
     notes: list[str]
-    """About files that were passed over."""
+    """About files that were passed over, and what waits for consent."""
 
 
 def import_path(store: Store, path: Path, name: str | None = None) -> Report:
@@ -79,11 +82,26 @@ def _import(store: Store, sources: Sequence[Source], name: str | None, whole: st
         logs = [replace(log, name=f"{name}: {log.name}" if logs[1:] else name) for log in logs]
         notes += ["An export keeps its own names."] * bool(exports)
     bundles = [*(log.bundle() for log in logs), *exports]
+    # Before they are stored, so that no moment exists at which they could run unasked.
+    if waiting := _doubt(store, exports):
+        notes.append(f"Named in the export, and used only once you agree: {_some(waiting)}")
     try:
         added = store.imports.add(bundles)
     except OverflowError:
         raise InputError(f"{whole} holds a number too large to be real; export it again.") from None
     return Report([_outcome(store, *pair) for pair in zip(bundles, added, strict=True)], notes)
+
+
+def _doubt(store: Store, exports: Sequence[Bundle]) -> list[str]:
+    """Logs name nothing to call. Of an export, all is doubted but what the user uses already."""
+    runs = [run for bundle in exports for run in bundle.runs]
+    batches = [b for bundle in exports for owner in bundle.experiments for b in owner.batches]
+    configs = {run.config for run in runs} | {batch.config for batch in batches}
+    named = trust.own_worlds(run.task.world for run in runs).union(*map(trust.named_in, configs))
+    settings = store.settings
+    for config in (Config(), settings.defaults(), *map(settings.config, settings.config_names())):
+        named -= trust.named_in(config)
+    return trust.doubt(named - store.imports.reached_by_own_runs()) if named else []
 
 
 def _read(sources: Sequence[Source]) -> tuple[list[Log], list[Bundle], list[Source]]:
@@ -100,7 +118,7 @@ def _read(sources: Sequence[Source]) -> tuple[list[Log], list[Bundle], list[Sour
             data = text.unpack(source.name, data)
         if (size := size + len(data)) > MAX_BYTES:
             raise InputError(
-                f"{source.name} takes this import past {MAX_BYTES // 10**6} MB; import less at once."
+                f"{source.name} takes the import past {MAX_BYTES // 10**6} MB; import less at once."
             )
         if _PICKLE.match(data) and alone:
             raise _refusal(source.name)
@@ -175,17 +193,18 @@ def _skipped_notes(skipped: Sequence[Source]) -> list[str]:
     if pickles := sum(source.is_pickle for source in skipped):
         notes.append(f"Passed over {count(pickles, 'pickle')}, since loading one can run any code.")
     if others := [source.name for source in skipped if not source.is_pickle]:
-        named = ", ".join(others[:_NAMED_FILES]) + (", …" if others[_NAMED_FILES:] else "")
-        notes.append(f"Passed over {count(len(others), 'file')} of other kinds: {named}")
+        notes.append(f"Passed over {count(len(others), 'file')} of other kinds: {_some(others)}")
     return notes
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (", …" if names[_NAMED:] else "")
 
 
 def _outcome(store: Store, bundle: Bundle, added: Added) -> Imported:
     notes = []
-    if added.differing:
-        notes.append(
-            f"Kept as found here: {count(added.differing, 'run')} with other steps in the file."
-        )
+    if added.forks:
+        notes.append(f"Added as forks: {count(len(added.forks), 'run')} that went on elsewhere.")
     if added.runs and (left := sum(run.status not in FINISHED for run in bundle.runs)):
         notes.append(f"Paused until you choose to go on: {count(left, 'unfinished run')}.")
     if run := store.find(bundle.id):
@@ -201,11 +220,12 @@ def _outcome(store: Store, bundle: Bundle, added: Added) -> Imported:
             run.tokens if known else None,
             run.cost_usd if known else None,
             stop_reason=run.stop_reason,
+            findings=kinds_found(run),
         )
         batches = [Batch(run.id, run.id, run.title, run.config, (result,))]
     else:
         batches = store.experiments.load(bundle.id).named(bundle.id)
-    run_ids = tuple(one.id for one in bundle.runs)
+    run_ids = (*(one.id for one in bundle.runs), *added.forks)
     return Imported(
         bundle.id, bool(run), bundle.source, tuple(batches), run_ids, added.runs, tuple(notes)
     )

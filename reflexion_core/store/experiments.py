@@ -158,7 +158,7 @@ def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
     found = db.query(
         """SELECT id AS run_id, task_id, task_key, sample, status, results AS trials, tokens,
             cost_usd, first_step_id, oracle_guided, error, stop_reason, title, changed_settings,
-            imported, prompt
+            imported, findings, prompt
         FROM runs WHERE batch_id = ? ORDER BY seq""",
         [batch_id],
     )
@@ -166,6 +166,7 @@ def _results(db: Database, batch_id: str) -> tuple[RunResult, ...]:
     for row in found:
         row["trials"] = tuple(TrialResult(*trial) for trial in json.loads(row["trials"]))
         row["changed_settings"] = json.loads(row["changed_settings"])
+        row["findings"] = tuple(row["findings"].split())
         row["prompt_key"] = text_key(row.pop("prompt"))
         result = RunResult(**row)
         results.append(replace(result, tokens=None, cost_usd=None) if result.from_log else result)

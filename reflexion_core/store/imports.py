@@ -1,5 +1,6 @@
 """Whole runs, with all that belongs to them, into the database and out of it."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +8,8 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from reflexion_core import trust
+from reflexion_core.config import Config
 from reflexion_core.errors import InputError
 from reflexion_core.prompts.catalogue import KINDS, shipped
 from reflexion_core.records import Step, now
@@ -53,8 +56,8 @@ class Bundle:
 @dataclass(frozen=True)
 class Added:
     runs: int
-    differing: int
-    """Runs that were there already, with other steps."""
+    forks: tuple[str, ...]
+    """Of those, the ones made for runs that were here already and went on in the file."""
 
 
 class Imports:
@@ -65,6 +68,16 @@ class Imports:
         """Save all that is not there yet, or nothing. What is there never changes."""
         with self._file.write() as db:
             return [_add(db, bundle) for bundle in bundles]
+
+    def reached_by_own_runs(self) -> set[str]:
+        """The addresses, functions and files that the user has run with already."""
+        own = "FROM runs WHERE imported = '' AND NOT recorded"
+        with self._file.read() as db:
+            configs = db.execute(f"SELECT DISTINCT config {own}").fetchall()
+            worlds = db.execute(f"SELECT DISTINCT json_extract(task, '$.world') {own}").fetchall()
+        return trust.own_worlds(world for (world,) in worlds).union(
+            *(trust.named_in(Config.model_validate_json(config)) for (config,) in configs)
+        )
 
     def collect(self, any_id: str) -> Bundle:
         """A run with its family, or a batch or experiment with the forks of its runs."""
@@ -107,18 +120,19 @@ def _add(db: Database, bundle: Bundle) -> Added:
     for step in steps.values():
         stored = _value(db, "SELECT body FROM steps WHERE id = ?", step.id)
         # Two homes that import one log make the same steps, at different times.
-        if stored and Step.model_validate_json(stored).replace(created_at=step.created_at) != step:
+        if stored and _timeless(stored) != _timeless(step.model_dump_json()):
             raise _taken(bundle.source, "step", step.id)
 
-    new, differing = [], 0
+    new, forks = [], []
     for run in bundle.runs:
-        row = db.execute("SELECT task_key, head_id FROM runs WHERE id = ?", [run.id]).fetchone()
+        row = db.execute("SELECT task_key, family_id FROM runs WHERE id = ?", [run.id]).fetchone()
         if row is None:
             new.append(run)
         elif row[0] != task_key(run.task):
             raise _taken(bundle.source, "run", run.id)
-        else:
-            differing += row[1] != run.head_id
+        elif run.head_id and not _value(db, "SELECT id FROM steps WHERE id = ?", run.head_id):
+            forks.append(_as_fork(run, family_id=row[1]))
+    new += [fork for fork in forks if not _value(db, "SELECT id FROM runs WHERE id = ?", fork.id)]
     _name_prompts(db, new)
     for run in new:
         if read_experiment(db, run.id, with_runs=False):
@@ -134,7 +148,19 @@ def _add(db: Database, bundle: Bundle) -> Added:
             "INSERT OR IGNORE INTO ratings SELECT id, ? FROM steps WHERE id = ?",
             [json.dumps(body), step_id],
         )
-    return Added(len(new), differing)
+    return Added(len(new), tuple(fork.id for fork in forks))
+
+
+def _as_fork(run: Run, family_id: str) -> Run:
+    """A run that went on elsewhere. History is never rewritten, so it arrives as a branch."""
+    return replace(
+        run,
+        id=hashlib.sha256(f"{run.id} {run.head_id}".encode()).hexdigest()[:12],
+        batch_id=None,
+        parent_id=run.id,
+        family_id=family_id,
+        fork_label="as it went on elsewhere",
+    )
 
 
 def _add_experiment(db: Database, experiment: Experiment, source: str) -> None:
@@ -177,6 +203,10 @@ def _refuse_circles(db: Database, runs: Iterable[Run], source: str) -> None:
             line.add(at)
             at = _value(db, "SELECT parent_id FROM runs WHERE id = ?", at)
         rooted |= line
+
+
+def _timeless(body: str) -> Step:
+    return Step.model_validate_json(body).model_copy(update={"created_at": ""})
 
 
 def _value(db: Database, query: str, key: str) -> str | None:

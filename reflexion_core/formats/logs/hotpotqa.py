@@ -33,7 +33,7 @@ def read_hotpotqa(source: str, text: str) -> Log:
     histories = [_until_solved(history) for history in _histories(source, trials, shift)]
     check_trials(source, last, len(histories))
     records = [record for history in histories for record in history.values()]
-    keeps_all = any(len(record.reflections) > 1 for record in records)
+    keeps_all = any(len(r.reflections) > 1 and not r.saw_attempt for r in records)
     keeps_one = not keeps_all and any(
         sum(bool(record.reflections) for record in history.values()) > 1 for history in histories
     )

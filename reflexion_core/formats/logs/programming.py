@@ -29,6 +29,7 @@ _FILE_NAME = re.compile(
 )
 _FEEDBACK = re.compile(r"\s*Test(?:s|ed) passed:(.*?)\nTests failed:(.*)", re.DOTALL)
 _SELF_TESTS = 6
+_CHAINS = ("simple", "reflexion", "immediate-reflexion")
 _ABOUT = {
     "simple": "A baseline, with no reflection. The log holds the final code and whether it "
     "passed the hidden tests.",
@@ -71,13 +72,15 @@ def read_programming(source: str, text: str) -> Log:
     most = max(max(len(entry.attempts), len(entry.reflections) + 1) for entry in entries)
     check_trials(source, most, len(entries))
     limit = int(named["attempts"]) if named and strategy != "simple" else 1
+    # Elsewhere the attempts that are shown may be fewer than those that were made.
+    shows_all = strategy in _CHAINS and not (named and int(named["k"]) > 1)
 
     runs, seen = [], Counter[str]()
     for position, entry in enumerate(entries, 1):
         name = entry.task.id or str(position)
         seen[name] += 1
         name += f" ({seen[name]})" if seen[name] > 1 else ""
-        steps = _steps(entry, strategy, limit)
+        steps = _steps(entry, strategy, limit, shows_all)
         runs.append(LoggedRun(entry.task.replace(id=name), steps, "" if name.isdecimal() else name))
     writes_tests = strategy in ("reflexion", "reflexion-ucs", "immediate-refinement")
     sees = {"simple": "nothing", "test-acc": "nothing", "immediate-refinement": "feedback"}
@@ -167,7 +170,7 @@ def _task(place: str, record: dict[str, Any]) -> Task:
     )
 
 
-def _steps(entry: _Entry, strategy: str, limit: int) -> list[Step]:
+def _steps(entry: _Entry, strategy: str, limit: int, shows_all: bool) -> list[Step]:
     is_tree = strategy == "reflexion-ucs"
     attempts: list[str | None] = [*entry.attempts]
     if not attempts:
@@ -177,22 +180,31 @@ def _steps(entry: _Entry, strategy: str, limit: int) -> list[Step]:
     verdicts = [_verdict(feedback) for feedback in entry.feedback]
     reflected = _reflected_trials(len(attempts), len(entry.reflections), verdicts, limit)
     reflections = dict(zip(reflected, entry.reflections, strict=True))
+    # With no other verdict on the last attempt, the result is what a reflection can start from.
+    is_verdict = shows_all and len(verdicts) < len(attempts) and len(attempts) not in reflections
 
     steps = []
     for trial, code in enumerate(attempts, 1):
         memory = (reflections[trial - 1],) if trial - 1 in reflections and not is_tree else ()
         judged = verdicts[trial - 1] if trial <= len(verdicts) else None
+        if is_verdict and trial == len(attempts):
+            note = "This is the log's result. It holds no other verdict on this attempt."
+            judged = verdict(entry.solved, _result(entry, strategy), note)
         steps.append(step("attempt", trial, text=code, answer=code, memory=memory))
         steps.append(step("verdict", trial, verdict=judged))
         if trial in reflections:
             steps.append(step("reflection", trial, text=reflections[trial]))
+    grade = step("grade", len(attempts), verdict=verdict(entry.solved, _result(entry, strategy)))
+    return steps if is_verdict else [*steps, grade]
+
+
+def _result(entry: _Entry, strategy: str) -> str:
     did = "passed" if entry.solved else "failed"
-    said = f"Logged as having {did} the hidden tests."
     if strategy == "test-acc":
-        said = f"The reference solution {did} these tests."
-    elif is_tree:
-        said = f"The search was logged as having {did}."
-    return [*steps, step("grade", len(attempts), verdict=verdict(entry.solved, said))]
+        return f"The reference solution {did} these tests."
+    if strategy == "reflexion-ucs":
+        return f"The search was logged as having {did}."
+    return f"It {did} the hidden tests."
 
 
 def _reflected_trials(
@@ -217,8 +229,8 @@ def _verdict(feedback: str) -> Verdict:
     checks = []
     for passed, lines in ((True, parts[1]), (False, parts[2])):
         for line in re.findall(r"^assert.*", lines, re.MULTILINE):
-            test, _, output = line.partition(" # output: ")
-            checks.append(Check(name=test, passed=passed, actual=output or None))
+            test, *output = re.split(r" (?:#|//) output: ", line, maxsplit=1)
+            checks.append(Check(name=test, passed=passed, actual=output[0] if output else None))
     if not parts[2].strip():
         return Verdict(outcome="pass", score=1.0, feedback=feedback, checks=tuple(checks))
     # A compiler's error fails an attempt without naming a test.
