@@ -6,7 +6,7 @@ PYTHON ?= $(shell for p in python3 python python3.14 python3.13 python3.12 pytho
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: run test lint worlds pins wheels
+.PHONY: run test lint worlds bench pins wheels
 
 run: .venv/.app
 	@$(BIN)/reflexion ui $(ARGS)
@@ -40,12 +40,22 @@ worlds: .venv/.worlds
 	$(PIP) -r requirements-worlds.txt
 	@touch $@
 
+# Time the product beside its peers. ARGS names the benchmarks, as in ARGS="grade batch".
+bench: .venv/.dev .venv/.peers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/.peers: benchmarks/peers/requirements.txt | .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/peers
+	$(BIN)/uv pip install --quiet --python .venv/peers -r $<
+	@touch $@
+
 # Rewrite the pins after changing pyproject.toml. ARGS=--upgrade takes newer versions.
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 pins:
 	$(COMPILE) $(ARGS) pyproject.toml -o requirements.txt
 	$(COMPILE) $(ARGS) --group dev -c requirements.txt -o requirements-dev.txt
 	$(COMPILE) $(ARGS) pyproject.toml --extra worlds -c requirements.txt -o requirements-worlds.txt
+	$(COMPILE) $(ARGS) --group peers -o benchmarks/peers/requirements.txt
 
 # Check that every pin has a wheel on Windows and macOS.
 wheels: .venv/.dev

@@ -1,12 +1,15 @@
 """What the benchmarks share: timing in alternation, whole processes, and the result."""
 
+import json
 import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -43,13 +46,20 @@ def medians(*sides: Callable[[], object], rounds: int = 5, warm_ups: int = 1) ->
 
     The sides take turns, so that a change in the machine's load falls on all of them.
     """
-    times: list[list[float]] = [[] for _ in sides]
-    for _ in range(warm_ups + rounds):
-        for side, taken in zip(sides, times, strict=True):
-            started = time.perf_counter()
-            side()
-            taken.append(time.perf_counter() - started)
-    return [statistics.median(taken[warm_ups:]) for taken in times]
+    timed = (partial(_seconds, side) for side in sides)
+    return self_timed(*timed, rounds=rounds, warm_ups=warm_ups)
+
+
+def self_timed(*sides: Callable[[], float], rounds: int = 5, warm_ups: int = 1) -> list[float]:
+    """As `medians`, for sides that return their own time, to prepare and check outside it."""
+    times = [[side() for side in sides] for _ in range(warm_ups + rounds)]
+    return [statistics.median(taken) for taken in zip(*times[warm_ups:], strict=True)]
+
+
+def expect(what: str, found: object, wanted: object) -> None:
+    """Raise BenchmarkError unless a side did the work."""
+    if found != wanted:
+        raise BenchmarkError(f"{what}: {found}, where {wanted} was expected.")
 
 
 def environment(scratch: Path) -> dict[str, str]:
@@ -81,8 +91,30 @@ def run_process(command: Sequence[str | Path], variables: Mapping[str, str]) -> 
     return done.stdout
 
 
+def timed_process(command: Sequence[str | Path], variables: Mapping[str, str]) -> tuple[float, str]:
+    """The seconds that `run_process` takes, and its output."""
+    started = time.perf_counter()
+    output = run_process(command, variables)
+    return time.perf_counter() - started, output
+
+
+def write_lines(path: Path, rows: Iterable[object]) -> Path:
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def read_lines(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
 def report(results: Sequence[Result]) -> int:
     """Print the results, and return an exit status: 1 if any missed its target."""
     for result in results:
         print(result)
     return int(not all(result.met for result in results))
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
