@@ -1,12 +1,45 @@
-"""Copy a finished run, unchanged, into data/demos: python data/record_demo.py RUN_ID NAME"""
+"""Copy finished runs into data/demos, with their steps unchanged.
 
-import sys
+    python data/record_demo.py 01-average --run RUN_ID demo-average "Its title" "What it shows."
 
-from reflexion_core import Workbench
-from reflexion_core.formats.bundled import write_recording
+Give --run again for each fork, after the run that it was forked from.
+"""
 
-run_id, name = sys.argv[1:]
-run = Workbench().load(run_id)
-if run.stop_reason is None or any(step.author == "user" for step in run.steps):
-    sys.exit("A recording must be a finished run with no edit in it.")
-print(write_recording(run, name))
+import argparse
+from dataclasses import replace
+
+from reflexion_core.formats import archive, bundled
+from reflexion_core.store import Store
+
+parser = argparse.ArgumentParser(usage=__doc__)
+parser.add_argument("file")
+parser.add_argument(
+    "--run", nargs=4, action="append", required=True, metavar=("RUN_ID", "ID", "TITLE", "NOTE")
+)
+args = parser.parse_args()
+
+store, new_ids, runs = Store(), {old: new for old, new, *_ in args.run}, []
+for old_id, new_id, title, note in args.run:
+    run = store.load(old_id)
+    if run.stop_reason is None:
+        parser.error(f"Run {old_id} is not finished; resume it first.")
+    # An arm of an experiment is recorded on its own, under its arm's name.
+    arm = store.experiments.batch(run.batch_id).name if run.batch_id and args.run[1:] else None
+    recording = replace(
+        run,
+        id=new_id,
+        name=title,
+        note=note,
+        recorded=True,
+        batch_id=None,
+        parent_id=new_ids.get(run.parent_id),
+        family_id=args.run[0][1],
+        fork_label=run.fork_label or (f"{arm} arm" if arm else ""),
+    )
+    runs.append(recording)
+
+path = bundled.recordings_folder() / f"{args.file}.json"
+data = archive.bundle_json(bundled.as_bundle(runs[0].id, runs))
+archive.read_archive(path.name, data.decode())  # Refuses what the app could not read.
+path.write_bytes(data)
+print(path)

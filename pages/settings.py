@@ -3,11 +3,11 @@
 import streamlit as st
 
 from pages.parts import config_form, jobs, text
+from pages.parts.learn.preparing import check_models
 from pages.parts.services import store, worker
-from reflexion_core import paths, sandbox, wording
-from reflexion_core.config import ROLES, Config, Model, checked_address
-from reflexion_core.loop.session import Session
-from reflexion_core.models import caller, keys, local
+from reflexion_core import paths, sandbox
+from reflexion_core.config import ROLES, Model, checked_address
+from reflexion_core.models import keys, local
 
 PROVIDER_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"]
 
@@ -40,17 +40,6 @@ def models() -> None:
     jobs.show_job("connection", "Calling the model…")
     if (job := worker().job("connection")) and job.result:
         text.notice(job.result, "pass")
-
-
-def check_models(config: Config, session: Session) -> str:
-    chosen = [config.model_for(role) for role in ROLES]
-    lines = []
-    for model in {(model.name, model.api_base): model for model in chosen}.values():
-        session.prepare_model(model)
-        call = caller.check_connection(model, session.cancel)
-        took = wording.duration(call.latency_ms / 1000)
-        lines.append(f"{caller.label(model.name)} answered in {took}.")
-    return "\n".join(lines)
 
 
 def saved_keys() -> None:

@@ -5,13 +5,16 @@ from argparse import Namespace
 from reflexion_core.cli.output import Outcome, say
 from reflexion_core.errors import InputError
 from reflexion_core.experiments.files import experiment_yaml
+from reflexion_core.formats import report
 from reflexion_core.formats.results_csv import batches_csv, results_csv
 from reflexion_core.store import Store
 
 
 def export(args: Namespace) -> Outcome:
     store = Store()
-    if (run := store.find(args.id)) and args.format == "csv":
+    if args.format in ("html", "md", "json"):
+        data = report.export(store, args.id, args.format)
+    elif (run := store.find(args.id)) and args.format == "csv":
         data = results_csv([("", run)])
     elif args.format == "csv":
         data = batches_csv(store.experiments.load(args.id).named(args.id), store)

@@ -1,16 +1,19 @@
 """What ships in data/: example tasks and recorded runs."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from reflexion_core import paths
-from reflexion_core.config import Config
+from reflexion_core.formats import archive
 from reflexion_core.formats.tasks import read_tasks
-from reflexion_core.loop.methods import settled
-from reflexion_core.records import Step, Task
+from reflexion_core.models.caller import label
+from reflexion_core.records import Task
 from reflexion_core.runs import Run
+from reflexion_core.store import Store
+from reflexion_core.store.imports import Bundle
 
 SUITES = ("short-tasks", "examples", "text-worlds")
 
@@ -29,38 +32,39 @@ def examples() -> list[Task]:
 
 @cache
 def recordings() -> list[Run]:
-    return [_read_recording(path) for path in sorted(_recordings_folder().glob("*.json"))]
+    """Each comes before its forks."""
+    files = sorted(recordings_folder().glob("*.json"))
+    bundles = (archive.read_archive(path.name, path.read_text(encoding="utf-8")) for path in files)
+    return [replace(run, imported="") for bundle in bundles for run in bundle.runs]
 
 
-def write_recording(run: Run, name: str) -> Path:
-    """Save a finished run, unchanged, among the recordings."""
-    document = {
-        "id": run.id,
-        "created_at": run.created_at,
-        "task": run.task.model_dump(mode="json", exclude_none=True),
-        "config": run.config.model_dump(mode="json"),
-        "steps": [step.model_dump(mode="json") for step in run.steps],
-    }
-    path = _recordings_folder() / f"{name}.json"
-    path.write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    return path
+def family(run_id: str) -> list[Run]:
+    """The recordings that share steps with this one, itself included. Empty if there is none."""
+    wanted = {run.family_id for run in recordings() if run.id == run_id}
+    return [run for run in recordings() if run.family_id in wanted]
 
 
-def _read_recording(path: Path) -> Run:
-    document = json.loads(path.read_text(encoding="utf-8"))
-    run = Run(
-        id=document["id"],
-        created_at=document["created_at"],
-        task=Task(**document["task"]),
-        config=Config(**document["config"]),
-        steps=tuple(Step(**step) for step in document["steps"]),
-    )
-    return settled(replace(run, recorded=True), "paused")
+def keep(store: Store, run_id: str) -> None:
+    """Put a recording and its family in the store, where they can be opened and forked."""
+    store.imports.add([as_bundle(run_id, family(run_id))])
+
+
+def as_bundle(run_id: str, runs: Sequence[Run]) -> Bundle:
+    unchanged: dict[str, dict[str, Any]] = {run.id: {} for run in runs}
+    return Bundle(run_id, tuple(runs), changed_settings=unchanged, source="The recording")
+
+
+def provenance(run: Run) -> str:
+    """What a reader must know of a recording."""
+    said = f"A recording of {label(run.config.model)}, selected as an example"
+    if any(step.author == "user" for step in run.steps):
+        return f"{said}. The reflection marked as an edit was written by another, larger model."
+    return f"{said} and unedited."
 
 
 def suite_file(name: str) -> Path:
     return paths.app_root() / "data" / "tasks" / f"{name}.jsonl"
 
 
-def _recordings_folder() -> Path:
+def recordings_folder() -> Path:
     return paths.app_root() / "data" / "demos"

@@ -1,0 +1,20 @@
+"""Learn. The URL says what it shows: lesson, slide, guess, present and editor."""
+
+import streamlit as st
+
+from pages.parts import services, text
+from pages.parts.learn.contents import show_contents
+from pages.parts.learn.slides import show_lesson
+from reflexion_core.formats import lessons
+from reflexion_core.formats.report import stage
+
+own_style = services.page("learn").parent / "parts" / "learn" / "style.css"
+st.html(f"<style>{stage.style()}{own_style.read_text(encoding='utf-8')}</style>")
+
+lesson_id = st.query_params.get("lesson")
+if lesson := lesson_id and (lessons.find(lesson_id) or lessons.walk_through(lesson_id)):
+    show_lesson(lesson)
+else:
+    if lesson_id:
+        text.notice("There is no such lesson; choose one below.", "warning")
+    show_contents()

@@ -1,0 +1,18 @@
+"""A recorded run in a list."""
+
+from pages.parts import text
+from reflexion_core import wording
+from reflexion_core.evaluators import TITLES
+from reflexion_core.formats import bundled
+from reflexion_core.models.caller import label
+from reflexion_core.runs import Run
+
+
+def card(run: Run) -> bool:
+    """True if its button was clicked."""
+    family = bundled.family(run.id)
+    marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
+    about = [TITLES[run.task.evaluator or "exact"], label(run.config.model)]
+    about.append(f"{len(family)} versions" if family[1:] else marks)
+    title = run.title.partition(": ")[0]
+    return text.card(title, f"{run.note}\n{' · '.join(about)}", "Step through", run.id)

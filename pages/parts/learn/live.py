@@ -1,0 +1,106 @@
+"""Where a lesson calls a model: a reflection of the reader's own, and another prompt."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from pages.parts import editor, jobs, services, text
+from pages.parts.learn.preparing import has_model
+from reflexion_core.formats import bundled
+from reflexion_core.formats.lessons import View
+from reflexion_core.formats.report import stage
+from reflexion_core.formats.report.markup import Markup, tag
+from reflexion_core.loop import engine, forks
+from reflexion_core.loop.reflector import before_reflection
+from reflexion_core.loop.session import Session
+from reflexion_core.models.caller import label
+from reflexion_core.prompts.catalogue import check_prompt
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+_NO_MODEL = "Trying it needs a model: use Prepare for class on the Learn page, or Settings."
+
+
+def show_exercise(view: View) -> Markup | None:
+    """Once a reflection was tried, the comparison, to show in place of the recording."""
+    run, trial = view.run, view.so_far.steps[-1].trial
+    key, ready = f"exercise-{run.id}-{trial}", has_model()
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        typed = st.text_area(
+            "Your reflection",
+            placeholder="What should the actor be told before it tries again?",
+            label_visibility="collapsed",
+            height=68,
+            **services.kept(key),
+        )
+        clicked = st.button("Try mine", type="primary", disabled=not ready)
+    if not ready:
+        text.small(_NO_MODEL)
+    if clicked:
+        with text.shown_errors():
+            fork = forks.rewrite_reflection(services.with_live_models(run), trial, typed)
+            _start(key, fork, trial)
+    return _comparison(key, run, trial, "Your reflection")
+
+
+def show_editor(view: View) -> None:
+    """The reflection prompt, against the failure that the view ends in."""
+    run, trial = view.run, view.so_far.steps[-1].trial
+    key, own, ready = f"prompt-{run.id}-{trial}", run.config.reflection_prompt, has_model()
+    left, right = st.columns([2, 3])
+    with left, st.container(gap="xsmall", key="prompt"):
+        text.heading("Reflection prompt")
+        template = editor.edit(own)
+        with st.container(horizontal=True):
+            clicked = st.button("Try this prompt", type="primary", disabled=not ready)
+            if st.button("Reset", on_click=editor.discard, disabled=template == own):
+                services.worker().dismiss(key)
+        if not ready:
+            text.small(_NO_MODEL)
+        if clicked:
+            with text.shown_errors():
+                check_prompt("reflection", template)
+                _start(
+                    key, forks.reflect_again(services.with_live_models(run), trial, template), trial
+                )
+    with right, st.container(gap="xsmall"):
+        if comparison := _comparison(key, run, trial, "This prompt"):
+            st.html(f'<div class="rp-stage">{comparison}</div>')
+        with st.container(gap="xsmall"):
+            text.heading(f"What the reflector would read after trial {trial}")
+            editor.preview(template, before_reflection(run, trial))
+
+
+def _start(key: str, fork: Run, trial: int) -> None:
+    """Plays one more trial. The fork is saved, and Runs lists it."""
+    one_more = fork.config.replace(trials=trial + 1)
+    services.worker().start(key, partial(_play, services.store(), replace(fork, config=one_more)))
+
+
+def _play(store: Store, fork: Run, session: Session) -> Run:
+    session.prepare(fork.task, fork.config)
+    bundled.keep(store, fork.parent_id or "")
+    if not store.find(fork.id):
+        store.add(fork)
+    return engine.drive(store, fork.id, session)
+
+
+def _comparison(key: str, recording: Run, trial: int, title: str) -> Markup | None:
+    job = services.worker().job(key)
+    if job and job.active:
+        st.button("Stop", on_click=services.worker().dismiss, args=[key])
+        jobs.live(job, "The model is at work…", mono=True)
+    elif job and job.error:
+        jobs.show_error(key, job)
+    if not job or not job.result or not job.result.stop_reason:
+        return None
+    fork: Run = job.result
+    views = [View(r, sum(step.trial <= trial + 1 for step in r.steps)) for r in (recording, fork)]
+    caution = "One try each, so luck plays a part."
+    if fork.config.actor_name != recording.config.actor_name:
+        names = (label(run.config.actor_name) for run in (recording, fork))
+        caution += " The models differ too: {} on the left, {} on the right.".format(*names)
+    return tag(
+        "div", "", stage.side_by_side(views, ["The recording", title]), tag("p", "credit", caution)
+    )

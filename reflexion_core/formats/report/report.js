@@ -1,0 +1,62 @@
+// Shows one page at a time, and steps through a run by hiding what comes later.
+const pages = [...document.querySelectorAll(".rp-page")];
+let page, cards, shown, stacked;
+
+const trialOf = (card) => card.closest(".rp-trial").dataset.trial;
+const endOf = (trial) => cards.findLastIndex((card) => trialOf(card) === String(trial)) + 1;
+
+function open() {
+  page = pages.find((one) => `#${one.id}` === location.hash) ?? pages[0];
+  for (const one of pages) one.hidden = one !== page;
+  cards = [...page.querySelectorAll("[data-step]")].sort((a, b) => a.dataset.step - b.dataset.step);
+  show(endOf(1));
+  scrollTo(0, 0);
+}
+
+function show(count, all = false) {
+  if (!cards.length) return;
+  shown = Math.max(1, Math.min(count, cards.length));
+  stacked = all;
+  const newest = cards[shown - 1];
+  cards.forEach((card, index) => {
+    card.hidden = index >= shown;
+    card.classList.toggle("rp-newest", card === newest && !all);
+  });
+  for (const trial of page.querySelectorAll(".rp-trial")) {
+    trial.hidden = !all && trial.dataset.trial !== trialOf(newest);
+  }
+  for (const button of page.querySelectorAll("button")) {
+    const { do: action, trial } = button.dataset;
+    if (action === "trial") button.ariaPressed = !all && trial === trialOf(newest);
+    else if (action === "all") button.ariaPressed = all;
+    else button.disabled = shown === (action === "next" ? cards.length : 1);
+  }
+  page.querySelector(".rp-place").textContent = `Step ${shown} of ${cards.length}. `;
+}
+
+function step(count) {
+  show(count);
+  cards[shown - 1].scrollIntoView({ block: "nearest" });
+}
+
+addEventListener("click", ({ target }) => {
+  const actions = {
+    first: () => step(1),
+    back: () => step(shown - 1),
+    next: () => step(shown + 1),
+    trial: () => show(endOf(target.dataset.trial)),
+    all: () => show(cards.length, !stacked),
+  };
+  actions[target.dataset.do]?.();
+});
+
+addEventListener("keydown", (event) => {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by || !cards.length || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (event.shiftKey) show(endOf(Number(trialOf(cards[shown - 1])) + by) || shown);
+  else step(shown + by);
+});
+
+addEventListener("hashchange", open);
+open();
