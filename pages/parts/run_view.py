@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.parts import branches, charts, controls, edits, jobs, lineup, services, text
+from pages.parts import branches, charts, controls, edits, exporting, jobs, lineup, services, text
 from pages.parts.findings import show_badges
 from pages.parts.start import start_from
 from pages.parts.trial import show_trial
@@ -11,6 +11,7 @@ from reflexion_core import wording
 from reflexion_core.diagnostics import Finding, diagnose
 from reflexion_core.errors import ConsentError
 from reflexion_core.evaluators import TITLES
+from reflexion_core.formats.bundled import provenance
 from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.loop.methods import Move, next_move
 from reflexion_core.loop.worker import Job
@@ -110,6 +111,7 @@ def _menu(run: Run) -> None:
             if lineup.fits(owner):
                 services.open_page("workbench", lineup=owner.id)
             services.open_page("experiments", experiment=owner.id)
+        exporting.menu(run.id, small=True)
         st.button("New run", size="small", on_click=st.query_params.clear)
 
 
@@ -144,8 +146,7 @@ def _notices(run: Run, ended: Job | None, *, replaying: bool) -> None:
     if run.status == "interrupted":
         text.notice("This run was interrupted. Its finished steps are saved; Play goes on.")
     if run.recorded:
-        model = caller.label(run.config.model)
-        text.notice(f"A recording of {model}, unedited. Stepping through it calls no model.")
+        text.notice(f"{provenance(run)} Stepping through it calls no model.")
     elif run.stop_reason == "log_ended":
         text.notice(f"From the log {run.imported}. An edit forks it, for your model to go on.")
     elif replaying:

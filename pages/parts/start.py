@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from pages.parts import config_form, controls, editor, lineup, services, task_form, text
+from pages.parts.learn import demos
 from reflexion_core import wording
 from reflexion_core.config import Config
-from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import small_judge_warning
 from reflexion_core.formats import bundled
 from reflexion_core.loop import engine
@@ -19,6 +19,7 @@ from reflexion_core.records import Task
 from reflexion_core.runs import Run
 
 _RECENT = 5
+_RECORDINGS = 3
 
 
 def show_start() -> None:
@@ -151,14 +152,11 @@ def _prompt_editor(original: str, method: MethodName, sketch: Run) -> None:
 def _recordings() -> None:
     text.heading("Recorded runs")
     st.caption("Real runs, chosen as examples and unedited. Step through one with no download.")
-    for run in bundled.recordings():
-        marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
-        about = [TITLES[run.task.evaluator or "exact"], caller.label(run.config.model), marks]
-        if text.card(
-            task_form.title_of(run.task), " · ".join(about), "Step through", f"demo-{run.id}"
-        ):
-            services.keep(replace(run, name=task_form.title_of(run.task)))
+    for run in bundled.recordings()[:_RECORDINGS]:
+        if demos.card(run):
+            bundled.keep(services.store(), run.id)
             services.open_run(run.id, shown=1)
+    st.page_link(services.page("learn"), label="More recordings, and lessons on them, in Learn")
 
 
 def _recent() -> None:
