@@ -104,7 +104,7 @@ def test_the_system_refuses_to_let_a_file_grow(cli, server, home, finished, size
 
 
 def test_the_disk_fills_while_the_app_plays(bench, server, config, home, monkeypatch):
-    server.respond = lambda request: "Hmm. " * 2000 + "\nAnswer: yes"
+    server.respond = lambda request: f"{'Hm' * 30} " * 150 + "\nAnswer: yes"
     run = bench.start(TASK, config)
     at = screens.open_page(run=run.id)
     with monkeypatch.context() as patch:
@@ -167,7 +167,7 @@ def test_a_read_only_home(cli, server, home, finished, locked):
     for path, mode in modes.items():
         path.chmod(mode)
     assert (result.status, server.requests) == (1, [])
-    assert f"{home} or the database in it is read-only" in result.err
+    assert f"{next(iter(modes))} is read-only" in result.err
     assert (home / "workbench.db").read_bytes() == before
     assert Child(as_plain_user, command, "run", "tasks.jsonl", *server.flags).wait().status == 0
     if pages:

@@ -26,6 +26,9 @@ class DatabaseFile:
         self.path = path
         with self.explained():
             path.parent.mkdir(parents=True, exist_ok=True)
+            # Reading would leave read-only side files, which outlast a repair of the permissions.
+            if self._read_only():
+                raise self._unusable("no permission")
             with FileLock(path.with_suffix(".lock")), self.read() as db:
                 self._refuse_newer(db)
                 db.enable_wal()
@@ -101,6 +104,10 @@ class DatabaseFile:
             # One that is locked or out of reach may well be sound.
             return isinstance(error, sqlite3.OperationalError)
 
+    def _read_only(self) -> Path | None:
+        there = (path for path in (self.path.parent, self.path) if path.exists())
+        return next((path for path in there if not os.access(path, os.W_OK)), None)
+
     def _damaged(self, cause: object) -> StoreError:
         return StoreError(
             f"{self.path} is damaged ({cause}) and was left as it is; "
@@ -114,10 +121,9 @@ class DatabaseFile:
                 f"Cannot write to {folder}, whose disk seems to be full ({cause}). "
                 f"What was saved is safe; free some space and try again, {_ELSEWHERE}."
             )
-        if any(path.exists() and not os.access(path, os.W_OK) for path in (folder, self.path)):
+        if path := self._read_only():
             return StoreError(
-                f"{folder} or the database in it is read-only ({cause}); "
-                f"allow writing to both, {_ELSEWHERE}."
+                f"{path} is read-only; allow writing to {folder} and all in it, {_ELSEWHERE}."
             )
         return StoreError(
             f"Cannot use {self.path} ({cause}); check its folder's free space and permissions, "
