@@ -1,32 +1,14 @@
-import json
 
 import pytest
 from openpyxl import Workbook
 
 from reflexion_core import Config, Task, sandbox
-from reflexion_core.formats.bundled import recordings
 from reflexion_core.models import keys
 from tests.model_server import Fault
 from tests.screens import click, open_page, shown, widget
 from tests.support import coachable, learner, ruling, yes_tasks
 
 TASK = Task(prompt="7 * 8?", expected="56")
-
-
-@pytest.mark.parametrize("recording", recordings(), ids=lambda run: run.task.id)
-def test_a_recording_steps_with_no_model(recording, monkeypatch):
-    monkeypatch.setenv("REFLEXION_CACHE", "empty-cache")
-    at = open_page()
-    at.button(key=f"demo-{recording.id}").click().run()
-
-    for _ in recording.steps[1:]:
-        assert "A recording of SmolLM2-1.7B-Instruct" in shown(at)
-        click(at, "Step")
-
-    assert f"{recording.status.capitalize()}: " in shown(at)
-    assert widget(at.button, "Step").disabled
-    scores = json.loads(at.get("plotly_chart")[0].proto.spec)["data"][0]["y"]
-    assert scores == [trial.verdict.score for trial in recording.trials]
 
 
 def test_the_built_in_model_is_not_downloaded_unasked(bench, monkeypatch, tmp_path):

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from reflexion_core import paths
 from reflexion_core.cli.output import Outcome, say
 from reflexion_core.errors import InputError
 from reflexion_core.experiments.files import experiment_yaml
@@ -22,7 +23,7 @@ def export(args: Namespace) -> Outcome:
         found = store.experiments.load(args.id, with_runs=False)
         data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
     try:
-        args.output.write_bytes(data)
+        paths.write_whole(args.output, data)
     except OSError as error:
         raise InputError(
             f"Cannot write {args.output} ({error.strerror}); choose another."

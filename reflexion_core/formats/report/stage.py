@@ -120,7 +120,9 @@ def _trial(view: View) -> Markup:
             title, cards = "In memory", [render(map(Verbatim, run.memory))]
         if position == 0:
             title = f"Attempt {newest.trial}"
-        name = tag("h3", "", title, tag("span", "small", runs.marks(run).strip(" ·") * (position == 1)))
+        name = tag(
+            "h3", "", title, tag("span", "small", runs.marks(run).strip(" ·") * (position == 1))
+        )
         part = "memory" if title == "In memory" else PARTS[position]
         columns.append(tag("div", f"column {part}" + " on" * (newest in mine), name, *cards))
     return tag("div", "columns", *columns)

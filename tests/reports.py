@@ -1,0 +1,40 @@
+"""A run for the tests of reports."""
+
+from reflexion_core import Config, Task
+from reflexion_core.records import Action, Call, Check, Step, Verdict, WrittenTest
+from reflexion_core.runs import Run
+
+HOSTILE = (
+    '</title></style></script>"\'><script>window.ran = 1</script><img src="http://a.invalid/i" '
+    'onerror="window.ran = 1"><iframe src="http://a.invalid/f"></iframe> ``` '
+    "![a](http://a.invalid/m) [b](javascript:alert(1)) *c* ~~d~~ | &amp; $x$"
+)
+
+
+def every_kind_of_step():
+    """Hostile markup in every text. No method makes these steps in one run."""
+    message = {"role": HOSTILE, "content": HOSTILE}
+    call = Call(
+        model=HOSTILE,
+        messages=[message],
+        raw_reply=HOSTILE,
+        text=HOSTILE,
+        reasoning=HOSTILE,
+        latency_ms=1,
+    )
+    task = Task(prompt=HOSTILE, id=HOSTILE, expected=HOSTILE, evaluator="exact")
+    run = Run(task, Config(model=HOSTILE), name=HOSTILE, note=HOSTILE, fork_label=HOSTILE)
+    first = "action observation attempt verdict check observation reflection consolidation rebuttal"
+    for trial, kinds in enumerate(["tests", first, "attempt verdict grade"]):
+        for kind in kinds.split():
+            text = f"{kind} {HOSTILE}"
+            fields = {"text": text, "calls": [call], "flags": [HOSTILE], "memory": [HOSTILE]}
+            if kind == "tests":
+                fields["tests"] = [WrittenTest(source=text, fails_reference=True)]
+            elif kind in ("action", "check"):
+                fields["action"] = Action(thought=text, name="Search", argument=HOSTILE)
+            elif kind in ("verdict", "grade"):
+                row = Check(name=text, passed=False, actual=HOSTILE, output=HOSTILE)
+                fields["verdict"] = Verdict.scored(0, 1, HOSTILE, (row,), (HOSTILE,))
+            run = run.with_step(Step(kind=kind, trial=trial, author="model", **fields))
+    return run
