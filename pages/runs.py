@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
-from pages.parts import services, text
+from pages.parts import importing, services, text
 from pages.parts.services import kept
 from reflexion_core import diagnostics, wording
 from reflexion_core.evaluators import TITLES
@@ -19,6 +19,8 @@ EVALUATORS.update(TITLES.items())
 
 def main() -> None:
     st.html(text.tag("title", "Runs", "h1"))
+    with st.expander("Import logs or an export"):
+        importing.show()
     words, status, evaluator, finding = st.columns([3, 2, 2, 2])
     query = words.text_input(
         "Search", placeholder="Task, name, note, model or id", live=True, **kept("runs-words")

@@ -22,7 +22,16 @@ from tests.support import learner, wait_until, write_lines, yes_tasks
 
 pytestmark = posix_only
 
-WRITES = ("BEGIN", "INSERT", "UPDATE", "DELETE", "CREATE", "ALTER", "COMMIT", "PRAGMA JOURNAL_MODE=")
+WRITES = (
+    "BEGIN",
+    "INSERT",
+    "UPDATE",
+    "DELETE",
+    "CREATE",
+    "ALTER",
+    "COMMIT",
+    "PRAGMA JOURNAL_MODE=",
+)
 
 
 def killed_at_statement(number, kinds, *words):

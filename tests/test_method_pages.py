@@ -95,7 +95,7 @@ def test_methods_are_lined_up_from_one_first_attempt(server, store):
     def reply(request):
         return critique("Fine.", True) if "response_format" in request else "Answer: 11"
 
-    server.respond(reply)
+    server.respond = reply
     at = open_page()
     widget(at.selectbox, "Example").select("Fence posts · Exact match · Self-correction").run()
     click(at, "Compare methods")

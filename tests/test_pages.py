@@ -1,4 +1,3 @@
-
 import pytest
 from openpyxl import Workbook
 

@@ -15,7 +15,7 @@ import pytest
 
 from reflexion_core import sandbox
 from reflexion_core.errors import NoIsolationError, SandboxError, StoppedError
-from reflexion_core.sandbox import Limits, Process, access, launch, warm
+from reflexion_core.sandbox import Limits, Process, access, launch
 from tests.support import ROOT, skip_outside_ci
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="tests the Linux guards")

@@ -3,8 +3,8 @@
 import re
 
 _LONGEST = 120
-# They reach the interpreter and not the story: files, restarts, undoing, repeats, and TextWorld's own
-# switches, which would show hidden state or change what the engine reads back.
+# They reach the interpreter and not the story: files, restarts, undoing, repeats, and TextWorld's
+# own switches, which would show hidden state or change what the engine reads back.
 _OUTSIDE_THE_STORY = re.compile(
     r"(save|restore|load|restart|quit|q|die|undo|oops|o|again|g|(un|no)?script|transcrip\w*|verify|version"
     r"|record\w*|replay|(super)?brie\w*|verbose|long|short|normal|notify|pronouns|nouns"

@@ -35,10 +35,17 @@ def before_critique(run: Run, number: int) -> Run:
 def ready_to_reflect(run: Run, number: int) -> Run:
     """Where that trial's reflection would be written, or InputError if it could have none."""
     if run.config.reflection_kind is None:
-        raise InputError(
-            f"{METHODS[run.config.method].title} writes no reflections; choose another method."
-        )
+        title = METHODS[run.config.method].title
+        raise InputError(f"{title} writes no reflections; edit an attempt, or use another method.")
     return (before_reflection if run.config.is_steered else before_critique)(run, number)
+
+
+def can_reflect(run: Run, number: int) -> bool:
+    try:
+        ready_to_reflect(run, number)
+    except InputError:
+        return False
+    return True
 
 
 def reflection_prompt(run: Run, template: str) -> Prompt:

@@ -118,9 +118,8 @@ class Caller:
                 return reply, round((time.monotonic() - started) * 1000)
             except PassingError as fault:
                 tries += 1
-                if ended := local.why_ended(model.name):
-                    fault = PassingError(ended, tries=2, lasting=True)
-                self._wait(fault, tries)
+                ended = local.why_ended(model.name)
+                self._wait(PassingError(ended, tries=2, lasting=True) if ended else fault, tries)
             # The built-in server may have died; this starts another.
             route, api_key = self._route(model)
             request = replace(request, model=route, api_key=api_key)

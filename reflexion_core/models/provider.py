@@ -281,7 +281,7 @@ def _import_litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     # A model that repeats itself has given a poor reply, streamed or not; no server broke.
-    litellm.REPEATED_STREAMING_CHUNK_LIMIT = 10**9
+    litellm.REPEATED_STREAMING_CHUNK_LIMIT = 10**9  # type: ignore[attr-defined]
     return litellm
 
 

@@ -55,9 +55,14 @@ def render(template: str, variables: Mapping[str, str]) -> str:
 
 def as_format_string(template: str) -> str:
     """The same template for Python's str.format."""
-    # No template holds these two private-use characters, which stand in for the real braces.
-    marked = render(template, {name: f"\ue000{name}\ue001" for name in placeholders(template)})
-    return marked.translate(str.maketrans({"{": "{{", "}": "}}", "\ue000": "{", "\ue001": "}"}))
+
+    def convert(match: re.Match[str]) -> str:
+        name = match["spaced"] or match["plain"]
+        if name and not match["escape"]:
+            return f"{{{ALIASES.get(name, name)}}}"
+        return match[0].removeprefix("\\").replace("{", "{{").replace("}", "}}")
+
+    return re.sub(f"{_PLACEHOLDER.pattern}|[{{}}]", convert, template)
 
 
 def without_empty_paragraphs(template: str, variables: Mapping[str, str]) -> str:

@@ -1,0 +1,87 @@
+"""Homes full of runs: copies of the recordings, each with steps of its own."""
+
+import os
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.timing import expect
+from reflexion_core.experiments import arms, plan
+from reflexion_core.formats import bundled
+from reflexion_core.loop.methods import settled
+from reflexion_core.records import Step, Task, Verdict, new_id
+from reflexion_core.runs import Run
+from reflexion_core.store import Store
+
+_COPY_STEPS = """
+    INSERT INTO steps SELECT id || :tag, parent_id || :tag, json_set(
+        body, '$.id', id || :tag, '$.parent_id', parent_id || :tag
+    ) FROM steps WHERE rowid <= :steps
+"""
+_OWN = ("id", "parent_id", "family_id", "head_id", "first_step_id")
+
+
+def store_at(home: Path) -> Store:
+    with patch.dict(os.environ, REFLEXION_HOME=str(home)):
+        return Store()
+
+
+def with_runs(home: Path, count: int) -> Run:
+    """Fill a home, and give a run in it that has at least three trials. One run is noted "rare"."""
+    store = store_at(home)
+    originals = [store.add(replace(run, recorded=False)) for run in bundled.recordings()]
+    # In SQL, since saving 100,000 runs one by one would take longer than every measurement.
+    with closing(sqlite3.connect(home / "workbench.db")) as db, db:
+        columns = [name for _, name, *_ in db.execute("PRAGMA table_info(runs)") if name != "seq"]
+        values = ", ".join(f"{name} || :tag" if name in _OWN else name for name in columns)
+        (steps,) = db.execute("SELECT count(*) FROM steps").fetchone()
+        for stored in range(len(originals), count, len(originals)):
+            copy = {
+                "tag": f"-{stored}",
+                "steps": steps,
+                "runs": min(len(originals), count - stored),
+            }
+            db.execute(_COPY_STEPS, copy)
+            db.execute(
+                f"INSERT INTO runs ({', '.join(columns)}) SELECT {values} FROM runs "
+                "WHERE seq <= :runs",
+                copy,
+            )
+        db.execute(
+            "INSERT INTO runs_text (rowid, text) SELECT seq, id || ' ' || name || ' ' || model "
+            "|| ' ' || prompt FROM runs WHERE seq > ?",
+            [len(originals)],
+        )
+        expect("Runs stored", db.execute("SELECT count(*) FROM runs").fetchone()[0], count)
+    store.describe(originals[0].id, name="The needle", note="rare")
+    return next(run for run in originals if len(run.trials) >= 3)
+
+
+def with_experiment(home: Path, tasks: int) -> str:
+    """A finished experiment of three arms, with made-up verdicts. Gives its id."""
+    store = store_at(home)
+    base = store.settings.defaults().replace(trials=2)
+    suite = [
+        Task(id=f"t{n}", prompt=f"{n}?", expected="1", evaluator="exact") for n in range(tasks)
+    ]
+    chosen = [arms.named_arm(name, base, store) for name in arms.USUAL]
+    made = plan.create(store, plan.Plan("Large", suite, chosen))
+    first_ids = {task.id: (new_id(), new_id()) for task in suite}
+    for position, result in enumerate(store.experiments.load(made.id).runs):
+        run = store.load(result.run_id)
+        attempt_id, verdict_id = first_ids[run.task.id]
+        for step in (
+            Step(id=attempt_id, kind="attempt", trial=1, author="model", text="0"),
+            _verdict(1, passed=False).replace(id=verdict_id),
+            Step(kind="attempt", trial=2, author="model", text="1"),
+            _verdict(2, passed=position % 7 < 3),
+        ):
+            run = store.save(settled(run.with_step(step), "running"))
+    return made.id
+
+
+def _verdict(trial: int, *, passed: bool) -> Step:
+    verdict = Verdict.scored(float(passed), 1, "")
+    return Step(kind="verdict", trial=trial, author="evaluator", verdict=verdict)
