@@ -1,4 +1,4 @@
-"""Text worlds that an agent can act in. docs/worlds.md says how they are named.
+"""Text worlds that an agent can act in. docs/methods.md says how they are named.
 
 The engines load only in a child process, so this package is light and works without them.
 """

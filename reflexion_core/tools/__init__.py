@@ -1,4 +1,4 @@
-"""Tools that an agent can use. docs/tools.md says what each one gives."""
+"""Tools that an agent can use. docs/methods.md says what each one gives."""
 
 import inspect
 import re
