@@ -87,7 +87,9 @@ def test_saved_keys_are_private(home):
     assert (home / "keys.env").stat().st_mode & 0o077 == 0
 
 
-def test_a_key_that_a_server_echoes_is_stored_and_shown_nowhere(cli, server, home, monkeypatch):
+def test_a_key_that_a_server_echoes_is_stored_and_shown_nowhere(
+    cli, server, home, monkeypatch, caplog
+):
     monkeypatch.setenv(keys.variable_for(server.url), KEY)
     server.says(f"Your key is {KEY}", Fault(400, f"Bad request with {KEY}"))
 
@@ -99,6 +101,10 @@ def test_a_key_that_a_server_echoes_is_stored_and_shown_nowhere(cli, server, hom
     assert "[key hidden]" in result.err
     assert KEY not in result.out + result.err
     assert not any(KEY.encode() in p.read_bytes() for p in home.rglob("*") if p.is_file())
+    assert KEY not in caplog.text
+    for format in ("json", "html", "md", "csv", "yaml"):
+        assert cli("export", result.json["batch"], "--format", format, "--output", "x").status == 0
+        assert KEY not in Path("x").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(

@@ -413,11 +413,16 @@ def test_show_and_runs_give_the_diagnostics_and_the_best_attempt(cli, bench, ser
     clean = bench.run(TASK, config)
 
     out, document = cli("show", fell.id).out, cli("show", fell.id, "--json").json
-    assert "Trial 2 · Score fell (fell)\n    It went from 1 to 0." in out
+    assert "Trial 2 · Score fell (fell)\n    The score went from 1 to 0." in out
     assert "The best attempt is trial 1's (✓ PASS), but trial 2's is the one submitted." in out
     assert document["best_trial"] == 1
     assert document["diagnostics"] == [
-        {"kind": "fell", "title": "Score fell", "trial": 2, "evidence": "It went from 1 to 0."}
+        {
+            "kind": "fell",
+            "title": "Score fell",
+            "trial": 2,
+            "evidence": "The score went from 1 to 0.",
+        }
     ]
     assert not any(word in cli("show", clean.id).out for word in ("Diagnostics", "best"))
 

@@ -284,10 +284,12 @@ def test_a_task_with_every_field_reads_back_equal():
         starter="def f():\n",
         solution="    return 1",
         oracle=True,
+        documents={"007": "1.50"},
     )
     row = task.model_dump(exclude_defaults=True)
 
-    assert set(row) == set(FIELDS) == set(Task.model_fields)
+    assert {*row, "world"} == set(FIELDS) == set(Task.model_fields)
+    assert only({"prompt": "Eat.", "world": "textworld:snack"}).world == "textworld:snack"
     assert only(row) == task
     assert suite("t.yaml", yaml.safe_dump([row])).tasks == [task]
 

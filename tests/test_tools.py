@@ -15,7 +15,7 @@ from tests.support import write_lines
 DOCUMENTS = {
     "Lake Orla": "Lake Orla lies in the north. Its outflow is the Senn. Dr. Vey mapped the lake.",
     "Senn (river)": "The Senn is a river. " + "It bends. " * 6 + "Otters were counted in 1911.",
-    "Café Ewe": "A café near the lake, open or not.",
+    "Café Ewe": "A café by the lake.",
     "東京": "東京は日本の首都です。人口が多い。",
 }
 TASK = Task(prompt="Where does the lake drain?", expected="Senn")
@@ -228,7 +228,7 @@ def test_a_folder_is_searched_with_the_tasks_documents_and_followed_as_it_change
 def test_a_file_that_is_not_text_is_named():
     folder = folder_of({"good.txt": "Fine.", "bad.txt": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0"})
 
-    with pytest.raises(InputError, match=r"bad\.txt is not text"):
+    with pytest.raises(InputError, match=r"bad\.txt is not a text file"):
         use("Search[fine]", documents_folder=folder)
 
 

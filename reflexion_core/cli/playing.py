@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from typing import Any
 
 from reflexion_core import wording
 from reflexion_core.cli import options
@@ -18,6 +19,7 @@ from reflexion_core.experiments.plan import Plan
 from reflexion_core.loop import engine, forks
 from reflexion_core.loop.methods import Move, next_move
 from reflexion_core.loop.session import Session
+from reflexion_core.records import Status
 from reflexion_core.results import Budget, Experiment
 from reflexion_core.runs import FINISHED, Run
 from reflexion_core.store import Store
@@ -32,9 +34,8 @@ def run(args: Namespace) -> Outcome:
     if args.dry_run:
         return dry_run(plan)
     batch, status = carry_out(args, store, plan)
-    runs = [store.load(result.run_id) for result in batch.runs]
-    _sum_up(args, runs)
-    return {"batch": batch.id, "runs": [run_json(run) for run in runs]}, status
+    runs = _report(args, store, [result.run_id for result in batch.runs])
+    return {"batch": batch.id, "runs": runs}, status
 
 
 def resume(args: Namespace) -> Outcome:
@@ -56,9 +57,7 @@ def resume(args: Namespace) -> Outcome:
         store.experiments.set_budget(experiment.id, options.budget(args, experiment.budget))
         _play_experiment(args, store, experiment.id, session, faults, only=set(unfinished))
     _play_loose(args, store, [r for r in unfinished.values() if not r.batch_id], session, faults)
-    runs = [store.load(run.id) for run in planned]
-    _sum_up(args, runs)
-    return {"runs": [run_json(run) for run in runs]}, faults.status
+    return {"runs": _report(args, store, [run.id for run in planned])}, faults.status
 
 
 def fork(args: Namespace) -> Outcome:
@@ -198,19 +197,26 @@ def _reporting(
         yield on_run
 
 
-def _sum_up(args: Namespace, runs: list[Run]) -> None:
+def _report(args: Namespace, store: Store, run_ids: list[str]) -> list[dict[str, Any]]:
+    """The runs for --json. Without it they are summed up, and only one is in memory at a time."""
+    runs = map(store.load, run_ids)
     if args.json:
-        return
-    if not runs:
+        return [run_json(run) for run in runs]
+    _sum_up([(run.status, run.batch_id) for run in runs])
+    return []
+
+
+def _sum_up(ends: list[tuple[Status, str | None]]) -> None:
+    if not ends:
         say("There is nothing to resume.")
         return
-    solved = sum(run.status == "solved" for run in runs)
-    unscored = sum(run.status == "done" for run in runs)
-    parts = [f"Solved {solved} of {wording.count(len(runs) - unscored, 'run')}"]
-    parts = parts * (unscored < len(runs))
+    statuses = [status for status, _ in ends]
+    solved, unscored = statuses.count("solved"), statuses.count("done")
+    parts = [f"Solved {solved} of {wording.count(len(ends) - unscored, 'run')}"]
+    parts = parts * (unscored < len(ends))
     parts += [f"{wording.count(unscored, 'run')} finished with no evaluator"] * bool(unscored)
     say(f"{', and '.join(parts)}; 'reflexion show ID' says more.")
-    if batches := sorted({run.batch_id for run in runs if run.batch_id}):
+    if batches := sorted({batch_id for _, batch_id in ends if batch_id}):
         say(f"Batch: {', '.join(batches)}")
-    if unfinished := sum(run.status not in FINISHED for run in runs):
+    if unfinished := sum(status not in FINISHED for status in statuses):
         say(f"{unfinished} did not finish; 'reflexion resume' goes on with them.")

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reflexion_core.decoding import decode
 from reflexion_core.errors import InputError
-from reflexion_core.formats.text import check_rows, decode, json_values, read_bytes, unpack
+from reflexion_core.formats.text import check_rows, json_values, read_bytes, unpack
 from reflexion_core.records import Task
 
 

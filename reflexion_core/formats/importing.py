@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from reflexion_core import trust
 from reflexion_core.config import Config
+from reflexion_core.decoding import decode
 from reflexion_core.diagnostics import kinds_found
 from reflexion_core.errors import InputError
 from reflexion_core.formats import archive, text
@@ -130,7 +131,7 @@ def _read(sources: Sequence[Source]) -> tuple[list[Log], list[Bundle], list[Sour
             continue
         if kind != "export":
             text.check_size(source.name, len(data))
-        content, assumed = text.decode(source.name, data)
+        content, assumed = decode(source.name, data)
         if kind == "export":
             exports.append(archive.read_archive(source.name, content))
         elif kind == "environments":

@@ -192,12 +192,14 @@ async def _exchange(
     )
     if on_text:
         return await _read_stream(response, request, on_text)
-    if not response.choices:
-        raise faults.PassingError(f"{model.name} sent a reply with nothing in it; try again.")
-    choice = response.choices[0]
-    reasoning = getattr(choice.message, "reasoning_content", None) or ""
-    content = choice.message.content or getattr(choice.message, "refusal", None) or ""
-    return _reply(request, content, reasoning, choice.finish_reason, response.usage)
+    for choice in response.choices[:1]:
+        message, finish = choice.message, choice.finish_reason
+        reasoning = getattr(message, "reasoning_content", None) or ""
+        content = message.content or getattr(message, "refusal", None) or ""
+        # An empty text is what the model said. No text, and no reason for that, is the server's.
+        if content or reasoning or message.content == "" or finish in ("length", "content_filter"):
+            return _reply(request, content, reasoning, finish, response.usage)
+    raise faults.PassingError(f"{model.name} sent a reply with nothing in it; try again.")
 
 
 async def _read_stream(stream: Any, request: Request, on_text: Callable[[str, str], None]) -> Reply:

@@ -1,6 +1,5 @@
 """Folders of documents: which files count, reading them, and keeping an upload."""
 
-import codecs
 import hashlib
 import os
 import re
@@ -11,19 +10,13 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from reflexion_core import paths
+from reflexion_core.decoding import decode
 from reflexion_core.errors import InputError, StoreError
 
 SUFFIXES = (".txt", ".md", ".markdown", ".rst", ".text", ".org", ".adoc", ".tex", ".csv", ".tsv")
 MAX_FILES = 10_000
 MAX_FILE_BYTES = 5_000_000
 MAX_BYTES = 50_000_000
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _UNSAFE = re.compile(r'[<>:"|?*\x00-\x1f\ud800-\udfff]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
@@ -66,12 +59,11 @@ def texts(folder: Path, files: Sequence[File]) -> Iterator[tuple[str, str]]:
     uses = Counter(stem.casefold() for stem in stems)
     for file, stem in zip(files, stems, strict=True):
         try:
-            text = _decode((folder / file.name).read_bytes())
+            text, _ = decode(file.name, (folder / file.name).read_bytes())
         except OSError as error:
             raise _unreadable(error) from None
-        if "\0" not in text:
-            title = stem if uses[stem.casefold()] == 1 else file.name
-            yield title.encode("utf-8", "replace").decode("utf-8"), text
+        title = stem if uses[stem.casefold()] == 1 else file.name
+        yield title.encode("utf-8", "replace").decode("utf-8"), text
 
 
 def save_folder(files: Mapping[str, bytes]) -> str:
@@ -143,15 +135,6 @@ def _check_amount(subject: str, sizes: Mapping[str, int]) -> None:
     for name, size in sizes.items():
         if size > MAX_FILE_BYTES:
             raise InputError(f"{name} is more than {MAX_FILE_BYTES // 10**6} MB; split it up.")
-
-
-def _decode(data: bytes) -> str:
-    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
-    try:
-        text = data.decode(marked or "utf-8-sig")
-    except UnicodeError:
-        text = data.decode(marked or "cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _unreadable(error: OSError) -> InputError:

@@ -16,7 +16,7 @@ def test_from_a_csv_to_the_verdict_to_one_trial(page, app, server):
     page.goto(f"{app.url}/experiments")
 
     page.get_by_role("radio", name="Upload").click()
-    page.locator("input[type=file]").set_input_files("quiz.csv")
+    part(page, "suite-upload").locator("input[type=file]").set_input_files("quiz.csv")
     expect(page.get_by_role("alert")).to_be_visible()
     choose(page, "Expected", "Truth value")
     expect(page.get_by_text("24 runs on 8 tasks: at most 104 model calls.")).to_be_visible()

@@ -1,3 +1,4 @@
+import re
 import threading
 
 import httpx
@@ -113,7 +114,7 @@ def test_stop_shortcuts_and_edits(page, app, server, bench, config):
     button(page, "Save as a fork").click()
     expect(part(page, "evaluation-2")).to_contain_text("Show the working.")
     button(page, "Write").click()
-    fill(page, "The lesson for the next attempt", "MY LESSON")
+    fill(page, "What the next attempt is told", "MY LESSON")
     button(page, "Save as a fork").click()
     expect(part(page, "reflection-2")).to_contain_text("MY LESSON")
     expect(part(page, "forks")).to_contain_text("Trial 2: reflection rewritten")
@@ -141,7 +142,7 @@ def test_a_fault_is_explained_and_options_mend_it(page, app, server):
     page.goto(app.url)
     button(page, "Step").click()
     expect(page.get_by_role("alert")).to_contain_text("The task is empty")
-    choose(page, "Example", "Fence posts")
+    choose(page, "Example", re.compile("Fence posts · Exact match$"))
     expect(page.get_by_role("textbox", name="Expected answer")).to_have_value("5")
     page.reload()
     page.get_by_text("Settings: trials").click()
@@ -191,7 +192,7 @@ def test_a_dialog_keeps_its_text_while_the_run_plays_and_holds_off_shortcuts(
     expect(part(page, "status")).to_contain_text("Now: attempt (trial 2)")
     button(page, "Previous").click()
     part(page, "reflection-1").get_by_role("button", name="Edit").click()
-    lesson = page.get_by_role("textbox", name="The lesson for the next attempt")
+    lesson = page.get_by_role("textbox", name="What the next attempt is told")
     lesson.fill("HALF TYPED")
 
     go_on.set()

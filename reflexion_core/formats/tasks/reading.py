@@ -4,13 +4,14 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from reflexion_core.decoding import decode
 from reflexion_core.errors import InputError
 from reflexion_core.formats.tasks.cells import is_blank
 from reflexion_core.formats.tasks.columns import field_of, listed
 from reflexion_core.formats.tasks.delimited import read_delimited
 from reflexion_core.formats.tasks.published import recognise
 from reflexion_core.formats.tasks.table import ReadOptions, Row, Table
-from reflexion_core.formats.text import check_rows, decode, json_values, load_yaml, unpack
+from reflexion_core.formats.text import check_rows, json_values, load_yaml, unpack
 
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
