@@ -83,13 +83,18 @@ def test_a_step_records_only_the_parameters_that_were_sent(server):
         Fault(503, body="<html>Busy</html>"),
         Fault(200, body="<html>Log in</html>"),
         Fault(200, body='{"id": "r", "object": "chat.completion", "choices": []}'),
-        Reply(None),
     ],
 )
 def test_a_passing_fault_is_retried(server, model, caller, fault):
     server.says(fault, "fine")
 
     assert caller.ask(model, HELLO).text == "fine"
+
+
+def test_a_reply_without_content_is_asked_for_again(server, model):
+    server.says(Reply(None), "fine")
+
+    assert Caller().ask(model, HELLO).text == "fine"
 
 
 def test_a_model_may_reply_with_an_empty_text(server, model, caller):
