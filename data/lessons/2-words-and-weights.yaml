@@ -36,7 +36,7 @@ slides:
     say: That lesson stays in memory, and the third attempt follows all of it. No weight has changed.
 
   - show: {demo-root: 5, demo-root-cause: 5, demo-root-plan: 5}
-    say: The reflection prompt shapes the lesson. This is one failure under three prompts.
+    say: The reflection prompt shapes the lesson. Here two of three prompts lead to a fix.
 
   - title: What words cannot do
     lit: [memory]

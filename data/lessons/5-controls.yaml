@@ -31,7 +31,7 @@ slides:
 
   - title: The second control
     question:
-      ask: That retry also saw the evaluator's feedback. How far does feedback get with no lesson?
+      ask: Reflexion also saw the evaluator's feedback. How far does feedback get with no lesson?
       options: [About 18, About 22, About 27]
       right: About 27
     say: Nearly all the way, for half the tokens. With 48 tasks, a gap of two could well be chance.

@@ -151,7 +151,7 @@ def _prompt_editor(original: str, method: MethodName, sketch: Run) -> None:
 
 def _recordings() -> None:
     text.heading("Recorded runs")
-    st.caption("Real runs, chosen as examples and unedited. Step through one with no download.")
+    st.caption("Real runs, selected as examples and unedited. Step through one with no download.")
     for run in bundled.recordings()[:_RECORDINGS]:
         if demos.card(run):
             bundled.keep(services.store(), run.id)

@@ -65,17 +65,19 @@ def options(question: Question, guess: int | None) -> Markup:
 
 
 def diagram(lit: Sequence[Part], run: Run | None = None) -> Markup:
-    jobs = list(_JOBS)
+    jobs, passed_on = list(_JOBS), list(_PASSED_ON)
     if run and run.config.shows_reflections:
         jobs[3] = f"holds {wording.count(len(run.memory), 'lesson')}"
     elif run:
         criticises = run.config.reflection_kind and not run.config.is_steered
         jobs[2:] = "writes a critique" if criticises else "not used", "not used"
+        passed_on[1:] = "", ""
     cells = []
     for position, (part, job) in enumerate(zip(PARTS, jobs, strict=True)):
         if position:
+            passed = passed_on[position - 1]
             flows = part in lit and (part != "memory" or "reflector" in lit)
-            cells.append(tag("div", "arrow" + " on" * flows, _PASSED_ON[position - 1]))
+            cells.append(tag("div", "arrow" + " on" * flows if passed else "gap", passed))
         state = " on" * (part in lit) + " unused" * (job == "not used")
         inside = tag("b", "", part.capitalize()), tag("span", "", job)
         cells.append(tag("div", f"node {part}{state}", *inside))
@@ -99,7 +101,8 @@ def side_by_side(views: Sequence[View], titles: Sequence[str] = ()) -> Markup:
     for view, title in zip(views, titles or [version(view.run) for view in views], strict=True):
         own = [step for step in view.so_far.steps[shared:] if step.kind != "grade"]
         cards = [_card(view.run, step, brief=True, titled=True) for step in own]
-        columns.append(tag("div", "column", tag("h3", "", title), *cards))
+        marks = tag("span", "small", runs.marks(view.so_far).strip(" ·"))
+        columns.append(tag("div", "column", tag("h3", "", title, marks), *cards))
     return tag("div", "columns", *columns)
 
 

@@ -1,0 +1,43 @@
+import pytest
+from playwright.sync_api import expect
+
+from reflexion_core import Config
+from reflexion_core.formats import lessons
+from tests.browser.driver import button, part
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    """The app as it is installed: no model is chosen, and none is downloaded."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return Config()
+
+
+def test_a_lesson_is_presented_with_an_empty_home_and_no_model(page, app, store):
+    slides = lessons.find("words-and-weights").slides
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{app.url}/learn")
+    part(page, "present-words-and-weights").get_by_role("button").click()
+    stage = part(page, "stage")
+
+    for slide in slides:
+        expect(stage).to_contain_text(slide.say)
+        if slide.exercise:
+            expect(button(page, "Try mine")).to_be_disabled()
+        if slide.question and not slide.revealed:
+            button(page, "Ignore case and spaces").click()
+            expect(stage.locator(".rp-guess")).to_have_text("Ignore case and spaces")
+            expect(stage.locator(".rp-right")).to_have_text("Stay the same")
+        elif slide is not slides[-1]:
+            page.keyboard.press("ArrowRight")
+    page.keyboard.press("e")
+    expect(part(page, "preview")).to_contain_text("root(-4) raised ValueError")
+    assert store.search() == []
+
+    page.goto(f"{app.url}/learn?lesson=demo-root&slide=3")
+    expect(stage.locator(".rp-node.rp-on")).to_contain_text(["Reflector", "Memory"])
+    button(page, "Plan for next time").click()
+    expect(stage).to_contain_text("Here are the next steps")
+    button(page, "Open in the Workbench").click()
+    button(page, "Play").click()
+    expect(part(page, "status")).to_contain_text("Unsolved")
