@@ -30,5 +30,5 @@ def main() -> None:
 
 # A callable entry point keeps Streamlit from serving pages/ on its own, without this file.
 app = st.App(
-    main, middleware=server.MIDDLEWARE, lifespan=server.announce, on_script_error=show_uncaught
+    main, middleware=server.MIDDLEWARE, lifespan=server.start, on_script_error=show_uncaught
 )

@@ -3,15 +3,10 @@
 import argparse
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from benchmarks.timing import BenchmarkError, report
 
-NAMES = [
-    name
-    for name in ("grade", "batch", "local", "app", "scale")
-    if Path(__file__).with_name(f"{name}.py").exists()
-]
+NAMES = ("grade", "batch", "local", "app", "scale")
 
 
 def main() -> int:

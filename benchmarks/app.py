@@ -1,5 +1,6 @@
 """Launching the app and changing trial, beside a Streamlit page with one button."""
 
+import os
 import tempfile
 import time
 from collections.abc import Sequence
@@ -21,7 +22,7 @@ from benchmarks.browser import (
     painted,
     served,
 )
-from benchmarks.timing import Result, self_timed
+from benchmarks.timing import Result, run_process, self_timed
 
 _RUNS = 10_000
 _TEXT = '[data-testid="stText"]'
@@ -36,9 +37,11 @@ def measure() -> list[Result]:
             partial(_launch_s, browser, scratch, ONE_BUTTON, (_TEXT, "0 clicks")),
         )
         clicks = _clicks_s(browser, scratch, run.id)
+        idle_mb = _idle_mb(browser, scratch, run.id)
     return [
         Result(f"Changing trial, {_RUNS:,} runs stored", clicks[0], clicks[1], 2),
         Result("Launch to first paint", launches[0], launches[1], 1.5),
+        Result("Idle memory, beside its limit", idle_mb, 400, 1, "MB"),
     ]
 
 
@@ -71,3 +74,13 @@ def _clicks_s(browser: Browser, scratch: Path, run_id: str) -> list[float]:
             return click_to_paint_s(peer.get_by_role("button", name="Count"), sign)
 
         return self_timed(change_trial, click_peer, rounds=21, warm_ups=3)
+
+
+def _idle_mb(browser: Browser, scratch: Path, run_id: str) -> float:
+    """After a visit to every page."""
+    with served(OURS, scratch) as (url, process_id), new_page(browser) as page:
+        for place in ("runs", "prompts", "experiments", "learn", "settings", f"?run={run_id}"):
+            page.goto(f"{url}/{place}")
+            painted(page, ("h1, h2", ""))
+            at_rest(page)
+        return int(run_process(["ps", "-o", "rss=", "-p", str(process_id)], os.environ)) / 1024

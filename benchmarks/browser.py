@@ -63,7 +63,9 @@ def served(
     quiet = subprocess.DEVNULL
     env = environment(scratch) | dict(variables or {})
     # Not in the checkout, where the peer would take on the app's Streamlit settings.
-    process = subprocess.Popen([*command, str(port)], cwd=scratch, env=env, stdout=quiet)
+    process = subprocess.Popen(
+        [*command, str(port)], cwd=scratch, env=env, stdout=quiet, stderr=quiet
+    )
     try:
         deadline = time.monotonic() + _PATIENCE_S
         while not _is_listening(port):
@@ -77,7 +79,8 @@ def served(
 
 
 def painted(page: Page, sign: Sign) -> None:
-    page.locator(sign[0]).filter(has_text=sign[1]).first.wait_for()
+    # Not a locator's wait, whose polls grow to half a second apart.
+    page.wait_for_function(_PAINTED, arg=sign)
 
 
 def at_rest(page: Page) -> None:

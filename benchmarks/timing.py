@@ -7,7 +7,6 @@ import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +20,15 @@ class BenchmarkError(Exception):
 @dataclass(frozen=True)
 class Result:
     name: str
-    ours_s: float
-    peer_s: float
+    ours: float
+    peer: float
     target: float
     """The highest ratio that meets the goal."""
+    unit: str = "s"
 
     @property
     def ratio(self) -> float:
-        return self.ours_s / self.peer_s
+        return self.ours / self.peer
 
     @property
     def met(self) -> bool:
@@ -36,22 +36,16 @@ class Result:
 
     def __str__(self) -> str:
         return (
-            f"{self.name}: {self.ours_s:.3f} s beside {self.peer_s:.3f} s is {self.ratio:.2f}x "
-            f"(at most {self.target:g}x: {'met' if self.met else 'MISSED'})"
+            f"{self.name}: {self.ours:.3g} {self.unit} beside {self.peer:.3g} {self.unit} "
+            f"is {self.ratio:.2f}x (at most {self.target:g}x: {'met' if self.met else 'MISSED'})"
         )
 
 
-def medians(*sides: Callable[[], object], rounds: int = 5, warm_ups: int = 1) -> list[float]:
-    """Each side's median time in seconds, after `warm_ups` rounds that are not counted.
+def self_timed(*sides: Callable[[], float], rounds: int = 5, warm_ups: int = 1) -> list[float]:
+    """Each side's median of the times that it returns, after `warm_ups` uncounted rounds.
 
     The sides take turns, so that a change in the machine's load falls on all of them.
     """
-    timed = (partial(_seconds, side) for side in sides)
-    return self_timed(*timed, rounds=rounds, warm_ups=warm_ups)
-
-
-def self_timed(*sides: Callable[[], float], rounds: int = 5, warm_ups: int = 1) -> list[float]:
-    """As `medians`, for sides that return their own time, to prepare and check outside it."""
     times = [[side() for side in sides] for _ in range(warm_ups + rounds)]
     return [statistics.median(taken) for taken in zip(*times[warm_ups:], strict=True)]
 
@@ -112,9 +106,3 @@ def report(results: Sequence[Result]) -> int:
     for result in results:
         print(result)
     return int(not all(result.met for result in results))
-
-
-def _seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started

@@ -110,7 +110,8 @@ class Run:
 
     @property
     def title(self) -> str:
-        return self.name or self.task.prompt.strip().partition("\n")[0][:100]
+        line = self.task.prompt.strip().partition("\n")[0]
+        return self.name or (line if len(line) <= 100 else f"{line[:99].rstrip()}…")
 
     @property
     def acts(self) -> bool:

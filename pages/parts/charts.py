@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 import plotly.graph_objects as go
@@ -18,7 +19,13 @@ _ARM_COLOURS = ("#808aa0", "#e69f00", "#3b82f6", "#009e73", "#cc79a7", "#d55e00"
 _SYMBOLS = {"pass": "circle", "fail": "x"}
 
 
+def _await_pandas() -> None:
+    """Plotly uses it if it is in sys.modules, even while another thread is still importing it."""
+    import_module("pandas")
+
+
 def score_chart(run: Run) -> go.Figure:
+    _await_pandas()
     scored = [
         (t.number, t.verdict) for t in run.trials if t.verdict and t.verdict.score is not None
     ]
@@ -35,7 +42,7 @@ def score_chart(run: Run) -> go.Figure:
             "symbol": [_SYMBOLS[verdict.outcome] for _, verdict in scored],
         },
     )
-    last = max(run.config.trials, len(run.trials))
+    last = max(run.config.most_trials, len(run.trials))
     return go.Figure(line).update_layout(
         height=100,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -47,6 +54,7 @@ def score_chart(run: Run) -> go.Figure:
 def solved_chart(
     curves: Mapping[str, Sequence["Point"]], against: Literal["trial", "tokens", "cost_usd"]
 ) -> go.Figure:
+    _await_pandas()
     figure = go.Figure()
     for position, (name, points) in enumerate(curves.items()):
         xs = [getattr(point, against) for point in points]

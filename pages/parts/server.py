@@ -1,7 +1,9 @@
-"""Who may talk to the app's server."""
+"""The app's server: who may talk to it, and its start."""
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -30,10 +32,17 @@ MIDDLEWARE = [Middleware(OwnPageOnly)]
 
 
 @asynccontextmanager
-async def announce(app: object) -> AsyncIterator[None]:
+async def start(app: object) -> AsyncIterator[None]:
     address = f"http://localhost:{st.get_option('server.port')}"
     print(f"Reflexion Workbench is at {address} (Ctrl+C ends it)", flush=True)
+    threading.Thread(target=_load_ahead, daemon=True).start()
     yield
+
+
+def _load_ahead() -> None:
+    """What the first page needs, while the browser is still loading Streamlit's own scripts."""
+    for name in ("streamlit.emojis", "pages.parts.start", "pages.parts.run_view"):
+        import_module(name)
 
 
 def _is_own(headers: Headers) -> bool:

@@ -63,9 +63,12 @@ def _new_run() -> None:
             _config_picker()
     if reflects_with:
         title = METHODS[changes["method"]].reflection_title
-        with st.expander(f"{title} prompt", key="start-prompt"):
-            sketch = Run(Task(prompt=fields["prompt"] or "[the task]"), base)
-            _prompt_editor(original, changes["method"], sketch)
+        # Drawn only when open, since the editor makes Streamlit load pandas.
+        folded = st.expander(f"{title} prompt", key="start-prompt", on_change="rerun")
+        if folded.open:
+            with folded:
+                sketch = Run(Task(prompt=fields["prompt"] or "[the task]"), base)
+                _prompt_editor(original, changes["method"], sketch)
 
     with actions, text.shown_errors():
         with st.container(horizontal=True, vertical_alignment="center"):

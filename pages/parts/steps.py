@@ -48,7 +48,7 @@ def action_markup(step: Step, number: int | None = None) -> str:
     return thought + _labelled(name, step.action.text or "(none could be read)", "mono", "act")
 
 
-def show_evidence(step: Step, task: Task) -> None:
+def show_evidence(step: Step, task: Task, *, has_memory: bool = True) -> None:
     if reasoning := "\n\n".join(call.reasoning for call in step.calls if call.reasoning):
         with st.expander("Reasoning", type="compact"):
             text.block(reasoning)
@@ -56,13 +56,13 @@ def show_evidence(step: Step, task: Task) -> None:
         with st.expander("Code taken from the reply", type="compact"):
             st.code(step.answer, language="python", wrap_lines=True, line_numbers=True)
     if step.kind == "verdict" and step.verdict and step.verdict.checks:
-        with st.expander("Feedback, as the model gets it", type="compact"):
+        with st.expander("Feedback, as text", type="compact"):
             text.block(step.verdict.feedback)
     if step.calls:
         with st.expander("Prompt sent", type="compact"):
             for call in step.calls:
                 _show_call(call, with_reply=step.verdict is not None or call.raw_reply != call.text)
-    if step.memory or (step.calls and step.kind in ("attempt", "action")):
+    if step.memory or (has_memory and step.calls and step.kind in ("attempt", "action")):
         with st.expander(f"Memory seen ({len(step.memory)})", type="compact"):
             show_memory(step.memory)
 

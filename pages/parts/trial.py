@@ -60,7 +60,7 @@ class _View:
             text.small("Not recorded." if self.run.stop_reason == "log_ended" else "Not yet.")
             return None
         show_step(step, self.run.task)
-        show_evidence(step, self.run.task)
+        show_evidence(step, self.run.task, has_memory=self.run.config.is_steered)
         return step
 
     def section(self, kind: StepKind) -> None:
