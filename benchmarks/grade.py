@@ -39,7 +39,7 @@ def measure() -> list[Result]:
         def ours() -> float:
             command = ["-m", "reflexion_core", "grade", suite, "--attempts", attempts, "--json"]
             taken_s, output = timed_process([sys.executable, *command], variables)
-            passed = sum(verdict["passed"] for verdict in json.loads(output)["verdicts"])
+            passed = sum(verdict["outcome"] == "pass" for verdict in json.loads(output)["verdicts"])
             expect("solutions that we passed", passed, len(solutions))
             return taken_s
 

@@ -81,6 +81,9 @@ class Store:
         """The runs that match, newest first."""
         self._mark_abandoned()
         conditions, values = _text_conditions(words)
+        # The text index leads and gives its matches in order, so a search ends with its page.
+        source = "runs_text CROSS JOIN runs ON seq = runs_text.rowid" if conditions else "runs"
+        order = "runs_text.rowid" if conditions else "seq"
         choices: dict[str, Sequence[str]] = {
             "status": statuses,
             "evaluator": evaluators,
@@ -96,8 +99,8 @@ class Store:
             values += [f" {kind} " for kind in findings]
         with self._file.read() as db:
             found = db.query(
-                f"SELECT {rows.SUMMARY_COLUMNS} FROM runs WHERE {' AND '.join(conditions) or 1} "
-                "ORDER BY seq DESC LIMIT ? OFFSET ?",
+                f"SELECT {rows.SUMMARY_COLUMNS} FROM {source} "
+                f"WHERE {' AND '.join(conditions) or 1} ORDER BY {order} DESC LIMIT ? OFFSET ?",
                 [*values, limit, offset],
             )
             return [Summary(**row) for row in found]
@@ -178,10 +181,10 @@ class Store:
 
 
 def _text_conditions(words: str) -> tuple[list[str], list[Any]]:
-    conditions, values = [], []
-    for word in words.replace("\0", " ").split():
-        # The trigram index cannot find anything shorter than three characters.
-        test = "text MATCH ?" if len(word) >= 3 else "instr(lower(text), lower(?))"
-        conditions.append(f"seq IN (SELECT rowid FROM runs_text WHERE {test})")
-        values.append('"' + word.replace('"', '""') + '"' if len(word) >= 3 else word)
+    every = words.replace("\0", " ").split()
+    # The trigram index cannot find anything shorter than three characters.
+    values = [word for word in every if len(word) < 3]
+    conditions = ["instr(lower(text), lower(?))"] * len(values)
+    if quoted := ['"' + word.replace('"', '""') + '"' for word in every if len(word) >= 3]:
+        return [*conditions, "text MATCH ?"], [*values, " ".join(quoted)]
     return conditions, values
