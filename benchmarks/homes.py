@@ -69,16 +69,17 @@ def with_experiment(home: Path, tasks: int) -> str:
     chosen = [arms.named_arm(name, base, store) for name in arms.USUAL]
     made = plan.create(store, plan.Plan("Large", suite, chosen))
     first_ids = {task.id: (new_id(), new_id()) for task in suite}
-    for position, result in enumerate(store.experiments.load(made.id).runs):
-        run = store.load(result.run_id)
-        attempt_id, verdict_id = first_ids[run.task.id]
-        for step in (
-            Step(id=attempt_id, kind="attempt", trial=1, author="model", text="0"),
-            _verdict(1, passed=False).replace(id=verdict_id),
-            Step(kind="attempt", trial=2, author="model", text="1"),
-            _verdict(2, passed=position % 7 < 3),
-        ):
-            run = store.save(settled(run.with_step(step), "running"))
+    with store.kept_open():
+        for position, result in enumerate(store.experiments.load(made.id).runs):
+            run = store.load(result.run_id)
+            attempt_id, verdict_id = first_ids[run.task.id]
+            for step in (
+                Step(id=attempt_id, kind="attempt", trial=1, author="model", text="0"),
+                _verdict(1, passed=False).replace(id=verdict_id),
+                Step(kind="attempt", trial=2, author="model", text="1"),
+                _verdict(2, passed=position % 7 < 3),
+            ):
+                run = store.save(settled(run.with_step(step), "running"))
     return made.id
 
 

@@ -136,3 +136,17 @@ def test_named_configurations_and_defaults(store):
     assert Store().settings.defaults() == Config(model="openai/x")
     with pytest.raises(InputError, match="choose one of mine"):
         store.settings.config("other")
+
+
+def test_connections_are_reused_only_while_kept_open_and_a_failed_write_is_undone(store, home):
+    side_file = home / "workbench.db-wal"
+    with store.kept_open():
+        store.settings.save_draft("a", "kept")
+        with pytest.raises(ZeroDivisionError), store._file.write() as db:
+            db.execute("DELETE FROM settings")
+            raise ZeroDivisionError
+        store.settings.save_draft("b", "too")
+        assert side_file.exists()
+
+    assert not side_file.exists()
+    assert [store.settings.draft(name) for name in "ab"] == ["kept", "too"]

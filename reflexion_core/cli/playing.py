@@ -200,9 +200,10 @@ def _reporting(
 def _report(args: Namespace, store: Store, run_ids: list[str]) -> list[dict[str, Any]]:
     """The runs for --json. Without it they are summed up, and only one is in memory at a time."""
     runs = map(store.load, run_ids)
-    if args.json:
-        return [run_json(run) for run in runs]
-    _sum_up([(run.status, run.batch_id) for run in runs])
+    with store.kept_open():
+        if args.json:
+            return [run_json(run) for run in runs]
+        _sum_up([(run.status, run.batch_id) for run in runs])
     return []
 
 

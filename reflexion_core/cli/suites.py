@@ -42,12 +42,13 @@ def grade(args: Namespace) -> Outcome:
 
     session = options.ready_session(args, needs, prepare)
     judged = any(task.evaluator == "judge" for task, _ in needs)
-    at_once = args.concurrency or (default_concurrency([config]) if judged else os.cpu_count())
+    # One more than the cores, to fill the moments in which a sandbox waits for this process.
+    usual = default_concurrency([config]) if judged else (os.cpu_count() or 1) + 1
 
     verdicts: dict[int, Verdict] = {}
     given = [(Run(attempt.task, config), attempt.completion) for attempt in attempts]
     with Progress() as progress:
-        for position, verdict in grade_all(given, session, at_once or 1):
+        for position, verdict in grade_all(given, session, args.concurrency or usual):
             verdicts[position] = verdict
             progress.show(f"{len(verdicts)} of {len(given)} graded", len(verdicts) / len(given))
 

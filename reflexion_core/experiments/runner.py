@@ -89,8 +89,9 @@ def play_runs(
                 report()
                 on_run(run_id, fault)
 
-    for _ in in_threads(play, groups, concurrency, session.cancel):
-        pass
+    with store.kept_open():
+        for _ in in_threads(play, groups, concurrency, session.cancel):
+            pass
     return fatal[0] if fatal else None
 
 

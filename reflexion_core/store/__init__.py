@@ -39,6 +39,7 @@ class Store:
         self.ratings = Ratings(self._file)
         self.experiments = Experiments(self._file, self.locks)
         self.imports = Imports(self._file)
+        self.kept_open = self._file.kept_open
 
     def add(self, run: Run) -> Run:
         with self._file.write() as db:

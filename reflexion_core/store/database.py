@@ -4,8 +4,9 @@ import errno
 import json
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -20,10 +21,13 @@ _ELSEWHERE = "or set REFLEXION_HOME to another folder"
 
 
 class DatabaseFile:
-    """Connections belong to one thread, so each operation opens its own."""
+    """Each operation has a connection to itself. At rest none is open, and the file is whole."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._spare: list[Database] = []
+        self._keepers = 0
+        self._pool_lock, self._write_lock = threading.Lock(), threading.Lock()
         with self.explained():
             path.parent.mkdir(parents=True, exist_ok=True)
             # Reading would leave read-only side files, which outlast a repair of the permissions.
@@ -49,12 +53,25 @@ class DatabaseFile:
     @contextmanager
     def write(self) -> Iterator[Database]:
         """One transaction. Closing the connection rolls back whatever was not committed."""
-        with self._connected() as db:
+        with self._in_turn(), self._connected() as db:
             db.execute("PRAGMA foreign_keys = ON")
             # A deferred BEGIN fails at once, timeout or not, when another writer gets in first.
             db.execute("BEGIN IMMEDIATE")
             yield db
             db.commit()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[None]:
+        """Reuse connections meanwhile, since opening one takes longer than most operations."""
+        with self._pool_lock:
+            self._keepers += 1
+        try:
+            yield
+        finally:
+            with self._pool_lock:
+                self._keepers -= 1
+                while self._spare and not self._keepers:
+                    self._spare.pop().close()
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -65,10 +82,40 @@ class DatabaseFile:
             raise self._unusable(error.strerror or error, is_full=is_full) from error
 
     @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """Only for speed: SQLite makes writers take turns too, but by sleeping and trying again."""
+        held = self._write_lock.acquire(timeout=_BUSY_TIMEOUT_S)
+        try:
+            yield
+        finally:
+            if held:
+                self._write_lock.release()
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[Database]:
+        """A connection that met an exception is closed, and never used again."""
+        with self._pool_lock:
+            db = self._spare.pop() if self._spare else None
+        with ExitStack() as to_close:
+            if db is None:
+                connection = sqlite3.connect(
+                    self.path, timeout=_BUSY_TIMEOUT_S, check_same_thread=False
+                )
+                to_close.callback(connection.close)
+                db = Database(connection, execute_plugins=False)
+            else:
+                to_close.callback(db.close)
+            yield db
+            with self._pool_lock:
+                if self._keepers:
+                    to_close.pop_all()
+                    self._spare.append(db)
+
+    @contextmanager
     def _connected(self) -> Iterator[Database]:
         try:
-            with closing(sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_S)) as connection:
-                yield Database(connection, execute_plugins=False)
+            with self._borrowed() as db:
+                yield db
         except WorkbenchError:
             raise
         except Exception as error:
