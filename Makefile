@@ -12,7 +12,7 @@ run: .venv/.app
 	@$(BIN)/reflexion ui $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check

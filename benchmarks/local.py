@@ -12,7 +12,7 @@ from unittest import mock
 import httpx
 
 from benchmarks.timing import BenchmarkError, Result, expect, self_timed
-from reflexion_core import Config, Run, Task
+from reflexion_core import Config, Role, Run, Task
 from reflexion_core.loop import engine
 from reflexion_core.loop.session import Session
 from reflexion_core.models import caller, local
@@ -20,7 +20,8 @@ from reflexion_core.records import Call
 from reflexion_core.store import Store
 
 TRIALS = 3
-CONFIG = Config(model="local", trials=TRIALS, seed=1, temperature=0, max_tokens=48)
+_BRIEF = Role(temperature=0, max_tokens=48)
+CONFIG = Config(model="local", trials=TRIALS, seed=1, actor=_BRIEF, reflector=_BRIEF)
 # No function passes both tests, so every run has all its trials.
 TASK = Task(
     prompt="Write a Python function shout(text) that returns the text in capital letters, "

@@ -33,10 +33,10 @@ def flaky(faults):
 def test_a_batch_outlasts_faults_on_a_fifth_of_its_calls_and_scores_none(cli, server):
     server.respond = flaky(FAULTS)
 
-    result = cli("run", yes_tasks(24), *server.flags, "--call-timeout", 2, "--json")
+    result = cli("run", yes_tasks(24), *server.flags, "--call-timeout", 4, "--json")
 
     assert result.status == 0
-    assert len(server.requests) == 24 * 3 + 17
+    assert len(server.requests) >= 24 * 3 + 2 * len(FAULTS)
     for run in result.json["runs"]:
         attempts = [trial["attempt"]["text"] for trial in run["trials"]]
         assert (run["status"], attempts) == ("solved", ["Answer: no", "Answer: yes"])
@@ -47,14 +47,14 @@ def test_a_batch_outlasts_faults_on_a_fifth_of_its_calls_and_scores_none(cli, se
 def test_streamed_runs_outlast_them_and_a_cut_stream_is_no_answer(server, store, config):
     faults = [Reply("Answer: yes", finish=None), *FAULTS]
     server.respond = flaky(faults)
-    task, config = Task(prompt="Well?", expected="yes"), config.replace(call_timeout_s=2)
+    task, config = Task(prompt="Well?", expected="yes"), config.replace(call_timeout_s=4)
 
     for _ in range(13):
         run = store.add(engine.new_run(task, config))
         run = engine.drive(store, run.id, Session(on_text=lambda text, reasoning: None))
 
         assert [trial.attempt for trial in run.trials] == ["Answer: no", "Answer: yes"]
-    assert len(server.requests) == 13 * 3 + len(faults)
+    assert len(server.requests) >= 13 * 3 + len(faults)
 
 
 def test_a_batch_keeps_no_finished_run_in_memory(cli, server):

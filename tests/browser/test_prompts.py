@@ -29,7 +29,12 @@ def test_make_a_failure_set_edit_a_prompt_replay_and_read_the_comparison(page, a
     assert len(server.requests) == 14 + 63 + 42
 
     grid = part(page, "cells-tuning")
-    grid.click(position={"x": grid.bounding_box()["width"] - 60, "y": 52})
+    expect(button(page, "Stop")).to_have_count(0)
+    last_column = {"x": grid.bounding_box()["width"] - 60, "y": 52}
+    # The grid is a canvas, which learns what is under the pointer only when that moves.
+    grid.hover(position=last_column)
+    page.wait_for_timeout(500)
+    grid.click(position=last_column, delay=100)
     expect(part(page, "cell-tuning")).to_contain_text(LESSON)
     expect(part(page, "cell-tuning")).to_contain_text("Answer: yes")
 
