@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from reflexion_core.cli.parser import build_parser
+from tests.model_server import prompt_of
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -19,9 +20,15 @@ def blocks(language):
     ]
 
 
+def reply(request):
+    if "stock[input]" not in (prompt := prompt_of(request)):
+        return "Answer: 56"
+    return "Action: Finish[412]" if "412" in prompt else "Action: stock[bolts]"
+
+
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(code, server, store, config, capsys):
-    server.respond = lambda request: "Answer: 56"
+    server.respond = reply
     store.settings.save_defaults(config)
 
     exec(code.replace('model="local"', f'model="{config.model}", api_base="{server.url}"'), {})

@@ -13,7 +13,10 @@ from pathlib import Path
 import httpx
 import pytest
 
+from reflexion_core import Config, Role, Task
 from reflexion_core.errors import InputError, ModelError, StoppedError
+from reflexion_core.loop import engine
+from reflexion_core.loop.session import Session
 from reflexion_core.models import local
 from reflexion_core.models.local import child, header, names, server
 from tests.support import ROOT, skip_outside_ci
@@ -212,6 +215,24 @@ def test_threads_share_one_server_and_a_dead_one_is_replaced(small):
 
     assert second.api_key != first.api_key
     assert ask(second, "Hello")["choices"]
+
+
+@pytest.mark.usefixtures("quick_retries")
+def test_a_model_that_dies_in_a_reply_is_restarted_once_and_then_named(small, bench, store):
+    config = Config(model=small, actor=Role(max_tokens=200), trials=1, seed=1)
+    run = bench.start(Task(prompt="Tell a long story.", expected="Zq9"), config)
+    killed = set()
+
+    def kill(text, reasoning):
+        if text:
+            killed.add(process_of(small).pid)
+            process_of(small).kill()
+
+    with pytest.raises(ModelError, match=r"ended during a reply \(it was killed"):
+        engine.drive(store, run.id, Session(on_text=kill))
+
+    assert (len(killed), bench.load(run.id).status, bench.load(run.id).steps) == (2, "error", ())
+    assert bench.play(run.id).status == "unsolved"
 
 
 def test_two_models_run_side_by_side_until_stopped(small):

@@ -52,3 +52,10 @@ def fill(page, label, text):
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).click()
+
+
+def press(page, key):
+    """A shortcut is bound a moment after its button is drawn."""
+    page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+    page.wait_for_timeout(400)
+    page.keyboard.press(key)

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from reflexion_core import Task
-from tests.browser.driver import button, choose, fill, part
+from tests.browser.driver import button, choose, fill, part, press
 from tests.model_server import Hang, Reply
 from tests.support import ruling, wait_until
 
@@ -85,7 +85,7 @@ def test_stop_shortcuts_and_edits(page, app, server, bench, config):
     page.goto(f"{app.url}/?run={bench.start(PRODUCT, config).id}")
     expect(button(page, "Play")).to_be_enabled()
 
-    page.keyboard.press("p")
+    press(page, "p")
     wait_until(server.hanging.is_set, 60)
     expect(part(page, "status")).to_contain_text("Now: attempt (trial 2)")
     button(page, "Stop").click()
@@ -95,11 +95,11 @@ def test_stop_shortcuts_and_edits(page, app, server, bench, config):
     server.says("52", "SECOND LESSON")
     button(page, "Finish trial").click()
     expect(part(page, "status")).to_contain_text("Next: attempt (trial 3)")
-    page.keyboard.press("ArrowLeft")
+    press(page, "ArrowLeft")
     expect(part(page, "trajectory-1")).to_contain_text("51")
     expect(part(page, "trajectory-2")).to_have_count(0)
     assert "trial=1" in page.url
-    page.keyboard.press("a")
+    press(page, "a")
     expect(part(page, "trajectory-2")).to_contain_text("52")
 
     part(page, "trajectory-2").get_by_role("button", name="Edit").click()
@@ -201,7 +201,7 @@ def test_a_dialog_keeps_its_text_while_the_run_plays_and_holds_off_shortcuts(
     page.wait_for_timeout(2000)  # Several polls, any of which might redraw.
     expect(lesson).to_have_value("HALF TYPED")
     expect(part(page, "strip").locator("kbd")).to_have_count(0)
-    page.keyboard.press("Escape")
+    press(page, "Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
     expect(part(page, "status")).to_contain_text("Unsolved")
     expect(part(page, "strip").locator("kbd").first).to_be_attached()

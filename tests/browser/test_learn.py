@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from reflexion_core import Config
 from reflexion_core.formats import lessons
-from tests.browser.driver import button, part
+from tests.browser.driver import button, part, press
 
 
 @pytest.fixture
@@ -29,8 +29,8 @@ def test_a_lesson_is_presented_with_an_empty_home_and_no_model(page, app, store)
             expect(stage.locator(".rp-guess")).to_have_text("Ignore case and spaces")
             expect(stage.locator(".rp-right")).to_have_text("Stay the same")
         elif slide is not slides[-1]:
-            page.keyboard.press("ArrowRight")
-    page.keyboard.press("e")
+            press(page, "ArrowRight")
+    press(page, "e")
     expect(part(page, "preview")).to_contain_text("root(-4) raised ValueError")
     assert store.search() == []
 
