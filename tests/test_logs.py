@@ -541,6 +541,16 @@ def test_logs_feed_a_failure_set(store):
     assert sorted(failure.steps[-2].answer for failure in found) == [WRONG, "green", "red"]
 
 
+@pytest.mark.parametrize(
+    "files", [world_files(), [(BASE_LOG, lines(code_record(solved=False, solution="")))]]
+)
+def test_failures_that_a_log_holds_too_little_of_are_not_collected(store, files):
+    with pytest.raises(InputError, match="none can be replayed"):
+        collect(store, "theirs", batch_of(store, *files)[1])
+
+    assert store.failures.names() == []
+
+
 def test_the_experiments_page_shows_what_is_not_recorded_and_filters(store):
     records = [code_record(reflections=["Again.", "Again."]), code_record("toy/2", reflections=[])]
     other, _ = batch_of(store, (CODE_LOG, lines(*records)))

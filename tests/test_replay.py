@@ -41,7 +41,7 @@ def test_a_replay_measures_prompts_and_pays_only_for_what_changed(cli, server, s
     assert [(c["name"], c["fix_rate"]) for c in result["columns"]] == [
         ("no reflection", 0),
         ("short-lesson@1", 0),
-        ("unnamed@1", 1),
+        ("good@1", 1),
     ]
     assert (len(good["newly_fixes"]), good["newly_breaks"], usual["newly_fixes"]) == (7, [], [])
     assert good["interval"] == pytest.approx([0.646, 1], abs=0.001)

@@ -58,6 +58,7 @@ def test_a_model_that_ignores_reflections_shows_no_gain(cli, server, store, flag
     result = cli("tune", yes_tasks(8), "--budget", 300, "--iterations", 4, *flags).json
 
     assert result["verdict"].startswith("No gain")
+    assert cli("failures", "--json").json["sets"][0]["held_out_looks"] == 0
     assert (result["prompt"], result["saved_as"]) == (Config().reflection_prompt, None)
     assert (result["held_out"]["difference"], result["held_out"]["p_value"]) == (0, 1)
     assert [candidate["state"] for candidate in result["candidates"]] == ["scored"] + [

@@ -6,7 +6,7 @@ from reflexion_core import paths
 from reflexion_core.cli.output import Outcome, say
 from reflexion_core.errors import InputError
 from reflexion_core.experiments.files import experiment_yaml
-from reflexion_core.formats import report
+from reflexion_core.formats import lessons, report
 from reflexion_core.formats.results_csv import batches_csv, results_csv
 from reflexion_core.store import Store
 
@@ -15,6 +15,8 @@ def export(args: Namespace) -> Outcome:
     store = Store()
     if args.format in ("html", "md", "json"):
         data = report.export(store, args.id, args.format)
+    elif lessons.find(args.id):
+        raise InputError(f"A lesson has no {args.format} form; use html, md or json.")
     elif (run := store.find(args.id)) and args.format == "csv":
         data = results_csv([("", run)])
     elif args.format == "csv":

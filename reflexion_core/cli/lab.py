@@ -19,6 +19,7 @@ from reflexion_core.experiments.lab.replay import Column
 from reflexion_core.experiments.plan import distinct_needs
 from reflexion_core.formats import bundled, take_away
 from reflexion_core.lab import FailureSet
+from reflexion_core.prompts.catalogue import shipped
 from reflexion_core.store import Store
 
 
@@ -27,8 +28,13 @@ def prompts(args: Namespace) -> Outcome:
     if args.save and not args.name:
         raise InputError("--save needs a name for the prompt; put one before it.")
     if args.save:
+        known = {version.label for version in store.library.versions(args.kind)}
         saved = store.library.save(args.kind, args.name, options.read_prompt(args.save), args.note)
-        say(f"Saved {saved.label}.")
+        say(
+            f"{saved.label} has this text already."
+            if saved.label in known
+            else f"Saved {saved.label}."
+        )
         return asdict(saved), 0
     if not args.name:
         versions = store.library.versions(args.kind)
@@ -184,22 +190,25 @@ def _first_attempts(
 
 
 def _prompt_columns(args: Namespace, store: Store, config: Config) -> list[Column]:
-    texts = [_prompt_text(reference, store) for reference in args.prompt or []]
-    if args.reflection_prompt or not texts:
-        texts.append(config.reflection_prompt)
-    return [Column(store.library.label("reflection", t), config, t) for t in dict.fromkeys(texts)]
-
-
-def _prompt_text(reference: str, store: Store) -> str:
-    if reference.endswith(".txt") or Path(reference).is_file():
-        return Config(reflection_prompt=options.read_prompt(Path(reference))).reflection_prompt
-    return store.library.version("reflection", reference).text
+    labels = [_column_name(reference, store) for reference in args.prompt or []]
+    if args.reflection_prompt or not labels:
+        labels.append(store.library.label("reflection", config.reflection_prompt))
+    by_text = {store.library.version("reflection", label).text: label for label in labels}
+    return [Column(label, config, text) for text, label in by_text.items()]
 
 
 def _column_name(reference: str, store: Store) -> str:
+    """A file's text becomes a version under the file's name, unless the library has it."""
     if reference == replaying.CONTROL:
         return reference
-    return store.library.label("reflection", _prompt_text(reference, store))
+    path, library = Path(reference), store.library
+    if not (reference.endswith(".txt") or path.is_file()):
+        return library.version("reflection", reference).label
+    text = Config(reflection_prompt=options.read_prompt(path)).reflection_prompt
+    is_new = all(version.text != text for version in library.versions("reflection"))
+    if is_new and path.stem not in shipped("reflection"):
+        library.save("reflection", path.stem.replace("@", "-")[:80], text)
+    return library.label("reflection", text)
 
 
 def _set_json(found: FailureSet) -> dict[str, Any]:

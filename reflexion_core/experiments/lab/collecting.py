@@ -14,15 +14,25 @@ from reflexion_core.loop.session import EVERY_KIND, Session
 from reflexion_core.loop.sharing import actor_settings, evaluator_settings
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
+from reflexion_core.wording import count
 
 
 def failures_in(runs: Iterable[Run], *, first_only: bool) -> Iterator[Failure]:
     for run in runs:
         # Feedback that gave the answer away would make any reflection look good.
         if not run.config.reveal_expected and run.task.evaluator != "none":
-            for trial in run.trials[: 1 if first_only else None]:
-                if trial.failed:
-                    yield Failure(task=run.task, steps=before_reflection(run, trial.number).steps)
+            failed = [trial for trial in run.trials if trial.failed]
+            for trial in failed[: 1 if first_only else None]:
+                yield Failure(task=run.task, steps=before_reflection(run, trial.number).steps)
+
+
+def _can_be_replayed(failure: Failure) -> bool:
+    """A log may lack the attempt, or the means to evaluate another."""
+    attempts = [step for step in failure.steps if step.kind == "attempt"][-1:]
+    return all(
+        step.author != "log" or (failure.task.evaluator and (step.text or step.trajectory))
+        for step in attempts
+    )
 
 
 def stored_runs(store: Store, any_id: str) -> Iterator[Run]:
@@ -42,7 +52,12 @@ def collect(store: Store, name: str, runs: Iterable[Run], *, first_only: bool = 
         raise InputError(
             "No attempt failed there, so there is nothing to reflect on; use harder tasks."
         )
-    return store.failures.add(name.strip(), failures)
+    if not (usable := list(filter(_can_be_replayed, failures))):
+        raise InputError(
+            f"The log has {count(len(failures), 'failure')}, but not their attempts or a way to "
+            "evaluate new ones, so none can be replayed; choose another source."
+        )
+    return store.failures.add(name.strip(), usable)
 
 
 def prepare(suite: Suite, config: Config, session: Session) -> None:

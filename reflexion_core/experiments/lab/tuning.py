@@ -107,7 +107,9 @@ def _examine(
     samples: int,
     search: "_Search",
 ) -> Comparison:
-    store.failures.count_look(failure_set.name)
+    # With no winner, nothing is chosen by what is seen there.
+    if search.tuning.best:
+        store.failures.count_look(failure_set.name)
     # Retries after faults can eat the reserve; the comparison then counts what is left out.
     with suppress(BudgetSpentError):
         search.play(replay.cells(store, columns, exam, samples))
