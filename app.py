@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import server
+from pages.parts import server, services
 from pages.parts.text import show_uncaught, shown_errors
 
 PAGES = Path(__file__).resolve().parent / "pages"
@@ -24,7 +24,7 @@ def main() -> None:
     page = st.navigation(pages, position="top")
     st.session_state["arriving"] = st.session_state.get("page") != page.title
     st.session_state["page"] = page.title
-    with shown_errors():
+    with shown_errors(), services.store().kept_open():
         page.run()
 
 

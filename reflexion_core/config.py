@@ -188,6 +188,10 @@ class Config(_ModelFields):
         """The prompts that a run can use. `acts` is for an attempt of many actions."""
         extra = ("act",) * acts + ("tests",) * bool(self.self_tests)
         own = METHODS[self.method].prompts
+        # A control's results are no measure of a reflection prompt.
+        heard = (self.shows_reflections or self.reflect_after_last) and not self.placebo
+        if self.is_steered and not heard:
+            own = (METHODS[self.method].retries_with,)
         return tuple(dict.fromkeys(["actor", "attempt", *own, "judge", *extra]))
 
     @property

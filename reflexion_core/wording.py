@@ -104,6 +104,8 @@ def prompts(run: Run) -> str:
 
 
 def spending(experiment: Experiment) -> str:
+    if not experiment.spent_calls:
+        return "no model calls"
     calls, tokens = count(experiment.spent_calls, "call"), count(experiment.spent_tokens, "token")
     return f"{calls} · {tokens} · {money(experiment.cost_usd)}"
 

@@ -104,3 +104,10 @@ def test_the_snippet_runs_as_given(server, config, capsys):
 
     assert names["config"] == config != Config()
     assert capsys.readouterr().out == "solved ['LESSON', None]\n"
+
+
+@pytest.mark.parametrize("control", [{"retry_sees": "feedback"}, {"placebo": True}])
+def test_a_control_does_not_count_for_the_reflection_prompt(bench, config, control):
+    run = bench.start(Task(prompt="Q", expected="1"), config.replace(**control))
+
+    assert "retry" in run.prompts and "reflection" not in run.prompts

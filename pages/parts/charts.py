@@ -2,12 +2,14 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 import plotly.graph_objects as go
 
 from reflexion_core import wording
+from reflexion_core.records import Verdict
 from reflexion_core.runs import Run
 
 if TYPE_CHECKING:  # It brings SciPy, which the Workbench should not wait for.
@@ -25,10 +27,16 @@ def _await_pandas() -> None:
 
 
 def score_chart(run: Run) -> go.Figure:
-    _await_pandas()
-    scored = [
+    scored = tuple(
         (t.number, t.verdict) for t in run.trials if t.verdict and t.verdict.score is not None
-    ]
+    )
+    return _score_chart(scored, max(run.config.most_trials, len(run.trials)))
+
+
+@lru_cache(maxsize=16)
+def _score_chart(scored: tuple[tuple[int, Verdict], ...], last: int) -> go.Figure:
+    """Kept, because it is the slowest part of a redraw and is the same on every trial."""
+    _await_pandas()
     line = go.Scatter(
         x=[number for number, _ in scored],
         y=[verdict.score for _, verdict in scored],
@@ -42,7 +50,6 @@ def score_chart(run: Run) -> go.Figure:
             "symbol": [_SYMBOLS[verdict.outcome] for _, verdict in scored],
         },
     )
-    last = max(run.config.most_trials, len(run.trials))
     return go.Figure(line).update_layout(
         height=100,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},

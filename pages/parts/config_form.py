@@ -74,6 +74,14 @@ def draw(
     return form.values | chosen_models
 
 
+def draw_method(key: str, base: Config, top: DeltaGenerator) -> Changes:
+    """Only the choice of method, before any other widget has been drawn."""
+    form = Fields(key, base)
+    with top:
+        _method(form)
+    return base.model_dump() | form.values
+
+
 def draw_models(key: str, base: Config) -> Changes:
     form = Fields(key, base)
     name, address = st.columns(2)

@@ -42,6 +42,7 @@ def _new_run() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         text.heading("New run")
         st.button("Clear the task and settings", type="tertiary", on_click=_clear)
+    is_first_draw = "task-prompt" not in st.session_state
     fields = task_form.draw()
     method, actions = st.container(), st.container()
     fields |= task_form.draw_extras(fields["evaluator"])
@@ -51,16 +52,22 @@ def _new_run() -> None:
         chosen = base.overridden(changes)
         return chosen.replace(**{f"{kind}_prompt": editor.current(original, kind)})
 
-    with st.expander("Settings: trials, memory, tools, models, prompts"):
-        picker = st.container()
-        changes = config_form.draw(key, base, top=method)
+    title = "Settings: trials, memory, tools, models, prompts"
+    with st.expander(title, key="start-settings", on_change="rerun"):
+        # These fifty folded widgets would hold up the first paint. Opening them redraws.
+        if is_first_draw:
+            changes, compared = config_form.draw_method(key, base, method), []
+        else:
+            picker = st.container()
+            changes = config_form.draw(key, base, top=method)
+            compared = lineup.choose_methods()
         reflects_with = METHODS[changes["method"]].reflects_with
         kind = reflects_with or "reflection"
         original = changes.get(f"{kind}_prompt", base.prompt(kind))
-        compared = lineup.choose_methods()
-        config_form.offer_to_save("start", config)
-        with picker:
-            _config_picker()
+        if not is_first_draw:
+            config_form.offer_to_save("start", config)
+            with picker:
+                _config_picker()
     if reflects_with:
         title = METHODS[changes["method"]].reflection_title
         # Drawn only when open, since the editor makes Streamlit load pandas.

@@ -30,11 +30,8 @@ def prompts(args: Namespace) -> Outcome:
     if args.save:
         known = {version.label for version in store.library.versions(args.kind)}
         saved = store.library.save(args.kind, args.name, options.read_prompt(args.save), args.note)
-        say(
-            f"{saved.label} has this text already."
-            if saved.label in known
-            else f"Saved {saved.label}."
-        )
+        is_new = saved.label not in known
+        say(f"Saved {saved.label}." if is_new else f"{saved.label} has this text already.")
         return asdict(saved), 0
     if not args.name:
         versions = store.library.versions(args.kind)

@@ -18,9 +18,7 @@ def before_reflection(run: Run, number: int) -> Run:
     if verdict is None or not trial.failed:
         state = "passed" if trial.verdict and trial.verdict.outcome == "pass" else "has no verdict"
         failed = ", ".join(str(other.number) for other in run.trials if other.failed)
-        advice = (
-            f"choose a failed trial ({failed})" if failed else "no trial is known to have failed"
-        )
+        advice = f"choose a failed trial ({failed})" if failed else "none is known to have failed"
         raise InputError(f"Trial {number} {state}, so there is nothing to reflect on; {advice}.")
     return run.first_steps(run.steps.index(verdict) + 1)
 

@@ -55,7 +55,7 @@ def _editor(config: Config, example: Failure) -> str:
             unchanged = template == config.reflection_prompt
             st.button("Discard changes", on_click=editor.discard, disabled=unchanged)
     with right:
-        text.heading(f"As it would be sent for {example.title}")
+        text.heading(f"As it would be sent for “{example.title}”")
         editor.preview(template, example.run(config))
     return template
 
