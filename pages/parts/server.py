@@ -43,6 +43,7 @@ def _load_ahead() -> None:
     """What the first page needs, while the browser is still loading Streamlit's own scripts."""
     for name in ("streamlit.emojis", "pages.parts.start", "pages.parts.run_view"):
         import_module(name)
+    import_module("reflexion_core.formats.bundled").recordings()
 
 
 def _is_own(headers: Headers) -> bool:
