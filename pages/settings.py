@@ -51,7 +51,7 @@ def saved_keys() -> None:
     defaults = store().settings.defaults()
     addresses = sorted({a for role in ROLES if (a := defaults.model_for(role).api_base)})
     with st.form("key", clear_on_submit=True, border=False):
-        owner, secret, button = st.columns([3, 3, 1.4], vertical_alignment="bottom")
+        owner, secret, button = st.columns([3, 2.6, 1.8], vertical_alignment="bottom")
         name = owner.selectbox(
             "For",
             [*addresses, *PROVIDER_KEYS],

@@ -551,6 +551,14 @@ def test_failures_that_a_log_holds_too_little_of_are_not_collected(store, files)
     assert store.failures.names() == []
 
 
+def test_lists_give_a_log_no_usage(store, cli):
+    batch_of(store, ("log.txt", questions_log()))
+
+    listed = cli("runs", "--json").json["runs"]
+
+    assert {(run["tokens"], run["cost_usd"]) for run in listed} == {(None, None)}
+
+
 def test_the_experiments_page_shows_what_is_not_recorded_and_filters(store):
     records = [code_record(reflections=["Again.", "Again."]), code_record("toy/2", reflections=[])]
     other, _ = batch_of(store, (CODE_LOG, lines(*records)))

@@ -37,7 +37,8 @@ class Summary:
     evaluator: str | None
     model: str
     trials: int
-    tokens: int
+    tokens: int | None
+    """None for an imported log, which records no usage."""
     cost_usd: float | None
     note: str
     batch_id: str | None
@@ -50,7 +51,8 @@ class Summary:
     created_at: str
 
 
-SUMMARY_COLUMNS = ", ".join(field.name for field in fields(Summary))
+_USAGE = {n: f"iif(stop_reason IS 'log_ended', NULL, {n}) AS {n}" for n in ("tokens", "cost_usd")}
+SUMMARY_COLUMNS = ", ".join(_USAGE.get(field.name, field.name) for field in fields(Summary))
 
 
 def progress_row(run: Run) -> dict[str, Any]:
