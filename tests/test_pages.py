@@ -10,6 +10,11 @@ from tests.support import coachable, learner, ruling, yes_tasks
 TASK = Task(prompt="7 * 8?", expected="56")
 
 
+def open_settings():
+    """The new run's settings are drawn once their fold is opened, which redraws the page."""
+    return open_page().run()
+
+
 def test_the_built_in_model_is_not_downloaded_unasked(bench, monkeypatch, tmp_path):
     monkeypatch.setenv("REFLEXION_CACHE", "empty-cache")
     at = open_page(run=bench.start(TASK, Config()).id)
@@ -51,14 +56,14 @@ def test_consolidation_hidden_tests_and_cut_offs_are_visible(bench, server, conf
 def test_a_configuration_is_saved_and_reused(store, server, config):
     store.settings.save_defaults(config)
     store.settings.save_draft("reflection", "Mine: {feedback}")
-    at = open_page()
+    at = open_settings()
     widget(at.number_input, "Trials, at most").set_value(2)
     widget(at.text_input, "Save these settings and prompts as").set_value("two")
     click(at, "Save configuration")
     store.settings.save_draft("reflection", None)
 
     server.says("1", "lesson", "2")
-    at = open_page()
+    at = open_settings()
     widget(at.selectbox, "Saved configuration").select("two").run()
     widget(at.selectbox, "Example").select("Fence posts · Exact match").run()
     click(at, "Play")
@@ -138,12 +143,12 @@ def test_a_new_runs_settings_outlive_a_reload_and_a_draft_outlives_a_configurati
     store.settings.save_config("mine", config)
     store.settings.save_draft("reflection", "Draft: {feedback}")
 
-    widget(open_page().selectbox, "Saved configuration").select("mine").run()
+    widget(open_settings().selectbox, "Saved configuration").select("mine").run()
 
-    at = open_page()
+    at = open_settings()
     assert "with openai/test-model and your draft reflection prompt" in shown(at)
     click(at, "Clear the task and settings")
-    assert "with SmolLM2" in shown(open_page())
+    assert "with SmolLM2" in shown(open_settings())
 
 
 def test_an_examples_first_attempt_does_not_follow_into_another_task():
