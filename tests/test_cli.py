@@ -103,7 +103,12 @@ def test_resume_with_more_trials_reopens_a_run(cli, server, tasks):
 @pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
 def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(cli, server, tasks, how):
     server.says("54", Hang)
-    process = subprocess.Popen([*COMMAND, "run", tasks, *server.flags], stderr=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*COMMAND, "run", tasks, *server.flags],
+        stderr=subprocess.PIPE,
+        # A shell's background job passes on that it ignores Ctrl+C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     assert server.hanging.wait(60)
     assert cli("runs", "--json").json["runs"][0]["status"] == "running"
     assert cli("resume", "--json").json == {"runs": []}

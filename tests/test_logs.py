@@ -193,7 +193,7 @@ def published_questions():
 
 def question_run(published, folder, index):
     question = published_questions()[index]
-    runs = (run for run in in_folder(published, folder).runs if run.title == question[:100])
+    runs = (run for run in in_folder(published, folder).runs if run.title[:98] == question[:98])
     return published[0].load(next(runs).run_id)
 
 
