@@ -3,10 +3,10 @@
 import streamlit as st
 
 from pages.parts import config_form, jobs, text
-from pages.parts.learn.preparing import check_models
 from pages.parts.services import store, worker
 from reflexion_core import paths, sandbox
 from reflexion_core.config import ROLES, Model, checked_address
+from reflexion_core.loop.readiness import check_models
 from reflexion_core.models import keys, local
 
 PROVIDER_KEYS = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "OPENROUTER_API_KEY"]

@@ -17,6 +17,9 @@ ActorStyle = Literal["direct", "cot", "react"]
 RetrySees = Literal["both", "reflections", "feedback", "attempt", "nothing"]
 MemoryKind = Literal["window", "consolidate"]
 
+MOST_TRIALS = 1000
+NO_MODEL = "not recorded"
+"""The model of a log that names none."""
 ROLES: tuple[RoleName, ...] = ("actor", "reflector", "judge", "critic")
 DEFAULT_TEMPERATURE: dict[RoleName, float] = dict.fromkeys(ROLES, 0.7) | {"judge": 0.0}
 
@@ -80,7 +83,7 @@ class Config(_ModelFields):
     critic: Role = Field(default_factory=Role)
 
     method: MethodName = "reflexion"
-    trials: int = Field(default=4, ge=1, le=1000)
+    trials: int = Field(default=4, ge=1, le=MOST_TRIALS)
     retry_sees: RetrySees = "both"
     memory: MemoryKind = "window"
     memory_size: int = Field(default=3, ge=0)

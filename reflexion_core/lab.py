@@ -11,6 +11,7 @@ from pydantic import Field
 from reflexion_core.config import Config
 from reflexion_core.records import Record, Step, StepKind, Task, new_id, now
 from reflexion_core.runs import Run
+from reflexion_core.shortening import brief
 
 MOST_SAMPLES = 50
 
@@ -59,9 +60,7 @@ class Failure(Record):
     @property
     def title(self) -> str:
         task = self.task
-        name = (
-            task.id if task.id and not task.id.isdecimal() else " ".join(task.prompt.split())[:50]
-        )
+        name = task.id if task.id and not task.id.isdecimal() else brief(task.prompt, 50)
         return name if self.trial == 1 else f"{name} · trial {self.trial}"
 
     def run(self, config: Config, *more: Step) -> Run:

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pydantic import Field
@@ -168,6 +169,13 @@ class Experiment:
             (self.spent_usd, self.budget.usd),
         )
         return any(limit is not None and spent >= limit for spent, limit in pairs)
+
+
+def named_apart(batches: Sequence[Batch]) -> list[Batch]:
+    """With their ids after their names, if any two share a name."""
+    if len({batch.name for batch in batches}) == len(batches):
+        return list(batches)
+    return [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
 
 
 def trial_results(run: Run) -> list[TrialResult]:

@@ -21,6 +21,7 @@ from reflexion_core.records import (
     now,
     total_cost,
 )
+from reflexion_core.shortening import brief
 
 FINISHED: tuple[Status, ...] = ("solved", "unsolved", "done")
 
@@ -110,8 +111,7 @@ class Run:
 
     @property
     def title(self) -> str:
-        line = self.task.prompt.strip().partition("\n")[0]
-        return self.name or (line if len(line) <= 100 else f"{line[:99].rstrip()}…")
+        return self.name or brief(self.task.prompt.strip().partition("\n")[0], 100)
 
     @property
     def acts(self) -> bool:
@@ -181,6 +181,11 @@ class Run:
         return tuple(kept[-room:]) if room else ()
 
     @property
+    def from_log(self) -> bool:
+        """A log records no usage, so its tokens and cost are unknown rather than zero."""
+        return self.stop_reason == "log_ended"
+
+    @property
     def tokens(self) -> int:
         return sum(step.tokens for step in self.steps)
 
@@ -220,8 +225,8 @@ class Run:
             "stop_reason": self.stop_reason,
             "error": self.error,
             "final": verdict_json(self.final),
-            "tokens": self.tokens,
-            "cost_usd": self.cost_usd,
+            "tokens": None if self.from_log else self.tokens,
+            "cost_usd": None if self.from_log else self.cost_usd,
             "prompts": self.prompts,
             "saw_expected": self.config.reveal_expected,
             "imported": self.imported or None,
@@ -229,6 +234,11 @@ class Run:
             "written_tests": [test.model_dump() for test in self.written_tests or ()],
             "trials": [_trial_json(trial) for trial in self.trials],
         }
+
+
+def through_trial(run: Run, number: int) -> Run:
+    """The run as it stood at the end of that trial."""
+    return run.first_steps(sum(step.trial <= number for step in run.steps))
 
 
 def shared_steps(first: Run, second: Run) -> int:
@@ -287,9 +297,6 @@ def _text_json(step: Step) -> dict[str, Any]:
 
 
 def _usage_json(step: Step) -> dict[str, Any]:
-    return {
-        "edited": step.author == "user",
-        "tokens": step.tokens,
-        "latency_ms": step.latency_ms,
-        "cost_usd": step.cost_usd,
-    }
+    usage = {"tokens": step.tokens, "latency_ms": step.latency_ms, "cost_usd": step.cost_usd}
+    known = dict.fromkeys(usage) if step.author == "log" else usage
+    return {"edited": step.author == "user", **known}

@@ -78,9 +78,7 @@ def _update(changes: dict[str, bool], *, keep: bool) -> None:
     try:
         with FileLock(_file().with_suffix(".lock")):
             known = changes | _read() if keep else _read() | changes
-            draft = _file().with_suffix(".part")
-            draft.write_text(json.dumps(known, indent=1), encoding="utf-8")
-            draft.replace(_file())
+            paths.write_whole(_file(), json.dumps(known, indent=1).encode())
     except OSError as error:
         raise StoreError(
             f"Cannot write {_file()} ({error.strerror}); check its folder's free space and "

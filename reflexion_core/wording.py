@@ -9,6 +9,7 @@ from reflexion_core.results import Experiment
 from reflexion_core.runs import Run
 
 MARKS: dict[Outcome, str] = {"pass": "✓", "fail": "✗", "unscored": "?"}
+EDIT = "✎ Edit: supplied, not generated in this run"
 STOP_REASONS: dict[StopReason, str] = {
     "passed": "the evaluator passed an attempt",
     "accepted": "the critique found nothing to change",
@@ -89,6 +90,11 @@ def outcome(verdict: Verdict) -> str:
     return f"{MARKS[verdict.outcome]} {verdict.outcome.upper()} {tally(verdict)}".strip()
 
 
+def marks(run: Run) -> str:
+    """A mark for each verdict, in the order of the trials."""
+    return " ".join(MARKS[trial.verdict.outcome] for trial in run.trials if trial.verdict)
+
+
 def usage(spender: Run | Step) -> str:
     steps = spender.steps if isinstance(spender, Run) else (spender,)
     if steps and all(step.author == "log" for step in steps):
@@ -101,6 +107,22 @@ def usage(spender: Run | Step) -> str:
 
 def prompts(run: Run) -> str:
     return ", ".join(f"{kind} {label}" for kind, label in run.prompts.items())
+
+
+def task_parts(run: Run) -> dict[str, str]:
+    """What a run was given besides its prompt, by title."""
+    task = run.task
+    parts = {
+        "Context": task.context,
+        "World": task.world,
+        "Documents": list(task.documents or ()),
+        "Tests": task.tests,
+        "Hidden tests": task.hidden_tests,
+        "Rubric": task.rubric,
+        "Expected": task.accepted,
+        "Prompt versions": prompts(run),
+    }
+    return {name: v if isinstance(v, str) else "\n".join(v) for name, v in parts.items() if v}
 
 
 def spending(experiment: Experiment) -> str:

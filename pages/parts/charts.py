@@ -35,7 +35,7 @@ def score_chart(run: Run) -> go.Figure:
 
 @lru_cache(maxsize=16)
 def _score_chart(scored: tuple[tuple[int, Verdict], ...], last: int) -> go.Figure:
-    """Kept, because it is the slowest part of a redraw and is the same on every trial."""
+    """Kept, because it is the same on every trial."""
     _await_pandas()
     line = go.Scatter(
         x=[number for number, _ in scored],

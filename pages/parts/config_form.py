@@ -10,7 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 from pages.parts import text, tools_form
 from pages.parts.fields import Fields
 from pages.parts.services import store
-from reflexion_core.config import DEFAULT_TEMPERATURE, ROLES, Config, Role, RoleName
+from reflexion_core.config import DEFAULT_TEMPERATURE, MOST_TRIALS, ROLES, Config, Role, RoleName
 from reflexion_core.methods import ACTOR_STYLES, METHODS, PRESETS
 from reflexion_core.prompts.catalogue import KINDS
 from reflexion_core.records import new_id
@@ -141,7 +141,9 @@ def _loop(form: Fields, with_trials: bool) -> None:
     only_reflexion = {"disabled": form.values["method"] != "reflexion"}
     trials, sees = st.columns([1, 2]) if with_trials else (None, st.container())
     if trials:
-        form.add(trials.number_input, "trials", "Trials, at most", min_value=1, max_value=1000)
+        form.add(
+            trials.number_input, "trials", "Trials, at most", min_value=1, max_value=MOST_TRIALS
+        )
     form.choice(sees.selectbox, "retry_sees", "The retry sees", _RETRY_SEES, **only_reflexion)
     size, full = st.columns([1, 2])
     label = "Reflections in memory"

@@ -14,7 +14,7 @@ from reflexion_core.loop.engine import Until
 from reflexion_core.loop.methods import Move, follows_at_once, next_move
 from reflexion_core.loop.session import Session
 from reflexion_core.records import StepKind
-from reflexion_core.runs import Run
+from reflexion_core.runs import Run, through_trial
 
 ACTIONS: dict[Until, tuple[str, str, str]] = {
     "step": ("Step", "S", "One move: an attempt or action, an evaluation or a reflection"),
@@ -132,7 +132,7 @@ def _shown_after(whole: Run, run: Run, until: Until) -> int | None:
     trial = max(1, whole.steps[len(run.steps)].trial)
     count = {
         "step": len(run.steps) + 1,
-        "trial": sum(step.trial <= trial for step in whole.steps),
+        "trial": len(through_trial(whole, trial).steps),
         "end": len(whole.steps),
     }[until]
     while count < len(whole.steps):

@@ -10,7 +10,7 @@ from pages.parts.text import shown_errors
 from reflexion_core.errors import InputError
 from reflexion_core.loop import engine, forks
 from reflexion_core.records import WrittenTest, new_id
-from reflexion_core.runs import Run
+from reflexion_core.runs import Run, through_trial
 
 _OPEN = "open-dialog"
 
@@ -68,7 +68,7 @@ def rewrite_action(edit: Edit) -> None:
 
 @st.dialog("Edit the self-written tests", width="large", on_dismiss=close)
 def rewrite_tests(edit: Edit) -> None:
-    so_far = edit.run.first_steps(sum(step.trial <= edit.trial for step in edit.run.steps))
+    so_far = through_trial(edit.run, edit.trial)
     before = [*(so_far.written_tests or ()), WrittenTest(source="")]
     tests = []
     for number, test in enumerate(before, 1):

@@ -6,17 +6,17 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.parts import config_form, editor, services, suite_form, text
-from pages.parts.experiment_view import play
+from pages.parts.playing import play
 from pages.parts.services import kept
 from reflexion_core import wording
-from reflexion_core.config import Config
+from reflexion_core.config import MOST_TRIALS, Config
 from reflexion_core.evaluators.judge import small_judge_warning
 from reflexion_core.experiments import arms
 from reflexion_core.experiments.arms import Arm
 from reflexion_core.experiments.estimate import forecast
 from reflexion_core.experiments.plan import MOST_REPEATS, Plan
 from reflexion_core.models import caller
-from reflexion_core.results import Batch, Budget
+from reflexion_core.results import Budget
 
 _TRY_TASKS = 5
 _RECENT = 6
@@ -37,7 +37,9 @@ def _design(tasks: DeltaGenerator) -> None:
     defaults = services.store().settings.defaults()
     method, arm_list = st.container(), st.container()
     sizes = st.columns(3)
-    trials = sizes[0].number_input("Trials, at most", 1, 1000, defaults.trials, **kept("x-trials"))
+    trials = sizes[0].number_input(
+        "Trials, at most", 1, MOST_TRIALS, defaults.trials, **kept("x-trials")
+    )
     hint = "Samples of each task, each with its own seed."
     repeats = sizes[1].number_input("Repeats", 1, MOST_REPEATS, help=hint, **kept("x-repeats"))
     limit = _optional(sizes[2], "Only the first tasks", "limit", "All", min_value=1)
@@ -144,7 +146,7 @@ def _earlier() -> None:
                 None,
                 [
                     ", ".join(names),
-                    _model(experiment.batches[0]),
+                    caller.actor_label(experiment.batches[0].config),
                     wording.moment(experiment.created_at),
                 ],
             )
@@ -160,7 +162,13 @@ def _earlier() -> None:
     batches = {
         batch.id: " · ".join(
             dict.fromkeys(
-                [batch.name, e.name, _model(batch), wording.moment(e.created_at), batch.id]
+                [
+                    batch.name,
+                    e.name,
+                    caller.actor_label(batch.config),
+                    wording.moment(e.created_at),
+                    batch.id,
+                ]
             )
         )
         for e in recent
@@ -171,10 +179,6 @@ def _earlier() -> None:
             first, second = _pick("Baseline", batches), _pick("Against it", batches)
             if first and second and first != second and st.button("Compare"):
                 services.open_page("experiments", a=first, b=second)
-
-
-def _model(batch: Batch) -> str:
-    return caller.label(batch.config.actor_name)
 
 
 def _pick(label: str, names: dict[str, str]) -> str | None:

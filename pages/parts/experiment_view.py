@@ -1,56 +1,21 @@
-"""One experiment: running it, and what can be done with it."""
+"""One experiment: how far it is, and what can be done with it."""
 
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 
 import streamlit as st
 
 from pages.parts import exporting, jobs, services, text
+from pages.parts.playing import play
 from pages.parts.results import show_results
 from reflexion_core import wording
-from reflexion_core.experiments import plan as planning
-from reflexion_core.experiments import runner
 from reflexion_core.experiments.files import experiment_yaml
-from reflexion_core.experiments.plan import Plan
-from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.formats.results_csv import batches_csv
-from reflexion_core.loop.session import Session
 from reflexion_core.loop.worker import Job
 from reflexion_core.models import caller
-from reflexion_core.results import Batch, Budget, Experiment
+from reflexion_core.results import Budget, Experiment
 
 _RESULTS_POLL_S = 4.0
-
-
-def play(
-    experiment_id: str,
-    *,
-    plan: Plan | None = None,
-    only_tasks: Collection[str | None] | None = None,
-    only_runs: Collection[str] | None = None,
-) -> None:
-    """Run it in the background. A plan is saved only once its models and sandbox are ready."""
-    store, concurrency = services.store(), st.session_state.get("concurrency")
-
-    def wanted(run_id: str, task_id: str) -> bool:
-        return (only_tasks is None or task_id in only_tasks) and run_id in (only_runs or [run_id])
-
-    def work(session: Session) -> None:
-        if plan and not store.experiments.find(experiment_id, with_runs=False):
-            planning.prepare(plan.needs(), plan.budget, session)
-            planning.create(store, plan, experiment_id)
-        else:
-            planning.prepare_stored(store, experiment_id, session)
-        fault = runner.play_experiment(
-            store, experiment_id, session, concurrency=concurrency, only=wanted
-        )
-        if session.cancel.is_set():
-            store.experiments.shelve(experiment_id)
-        if fault:
-            raise fault
-
-    services.worker().start(experiment_id, work)
 
 
 def show_experiment(experiment_id: str) -> None:
@@ -92,7 +57,7 @@ def show_two_batches(first_id: str, second_id: str) -> None:
     for batch in batches:
         owner = services.store().experiments.load(batch.id, with_runs=False)
         origin = _origin(replace(owner, batches=(batch,)))
-        about = [batch.name, owner.name, _model(batch), origin, batch.id]
+        about = [batch.name, owner.name, caller.actor_label(batch.config), origin, batch.id]
         text.small(" · ".join(dict.fromkeys(about)))
     show_results(batches, unfinished=False)
 
@@ -112,7 +77,7 @@ def _before_it_exists(experiment_id: str, job: Job | None, working: bool) -> Non
 
 def _header(experiment: Experiment, *, busy: bool) -> None:
     store = services.store()
-    models = {_model(batch) for batch in experiment.batches}
+    models = {caller.actor_label(batch.config) for batch in experiment.batches}
     tasks = wording.count(len({run.task_id for run in experiment.runs}), "task")
     about = [tasks, *([f"{experiment.repeats} repeats"] if experiment.repeats > 1 else [])]
     about += [", ".join(sorted(models)), _origin(experiment), experiment.id]
@@ -139,11 +104,6 @@ def _header(experiment: Experiment, *, busy: bool) -> None:
                 store.delete_experiment(experiment.id)
                 services.open_page("experiments")
         st.button("All experiments", on_click=st.query_params.clear)
-
-
-def _model(batch: Batch) -> str:
-    name = batch.config.actor_name
-    return f"model {NO_MODEL}" if name == NO_MODEL else caller.label(name)
 
 
 def _origin(experiment: Experiment) -> str:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from pages.parts import jobs, services, text
+from pages.parts.playing import play
 from pages.parts.services import kept
 from pages.parts.steps import show_step
 from reflexion_core import wording
@@ -47,7 +48,7 @@ def start(lineup_id: str, task: Task, config: Config, methods: list[MethodName],
         for method in methods or [method for method in METHODS if method not in unfit]
     ]
     title = Run(task, config, name=name).title
-    _play(lineup_id, Plan(_PREFIX + title, [task.replace(id=task.id or "1")], arms))
+    play(lineup_id, plan=Plan(_PREFIX + title, [task.replace(id=task.id or "1")], arms))
     services.open_page("workbench", lineup=lineup_id)
 
 
@@ -69,7 +70,7 @@ def show_lineup(lineup_id: str) -> None:
             text.notice("That comparison is not here; New run starts another.", "warning")
         return
     if experiment.unfinished and not working:
-        st.button("Go on", type="primary", on_click=_play, args=[lineup_id])
+        st.button("Go on", type="primary", on_click=play, args=[lineup_id])
 
     @st.fragment(run_every=_POLL_S if working else None)
     def cards() -> None:
@@ -80,13 +81,6 @@ def show_lineup(lineup_id: str) -> None:
                     _card(run)
 
     cards()
-
-
-def _play(lineup_id: str, plan: Plan | None = None) -> None:
-    # It brings SciPy, which the Workbench should not wait for.
-    from pages.parts.experiment_view import play
-
-    play(lineup_id, plan=plan)
 
 
 def _card(run: Run) -> None:
@@ -100,8 +94,7 @@ def _card(run: Run) -> None:
         text.notice(wording.ending(run), run.final.outcome if run.final else "info")
     else:
         text.notice(run.error or f"{run.status.capitalize()}.", "error" if run.error else "info")
-    marks = [wording.MARKS[trial.verdict.outcome] for trial in run.trials if trial.verdict]
-    trials = " ".join([wording.count(len(run.trials), "trial"), *marks])
+    trials = f"{wording.count(len(run.trials), 'trial')} {wording.marks(run)}".strip()
     text.small(f"{trials} · {wording.usage(run)}")
     if (trial := run.submitted()) and (attempt := trial.step("attempt")):
         text.small(f"{'Submitted' if run.stop_reason else 'So far'}: trial {trial.number}")

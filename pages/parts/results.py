@@ -1,14 +1,13 @@
 """What some batches show: the verdict first, then the figures behind it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import streamlit as st
 
 from pages.parts import charts, grid, text
 from reflexion_core.analysis import curves
 from reflexion_core.analysis.comparison import Comparison, compare_all, reflection_first
-from reflexion_core.results import Batch
+from reflexion_core.results import Batch, named_apart
 
 
 def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
@@ -16,8 +15,7 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
         text.small("Results appear here as runs finish.")
         grid.show_grid(batches)
         return
-    if len({batch.name for batch in batches}) < len(batches):
-        batches = [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
+    batches = named_apart(batches)
     comparisons = _verdicts(batches, unfinished)
 
     for batch in batches:

@@ -12,7 +12,6 @@ from reflexion_core.diagnostics import Finding, diagnose
 from reflexion_core.errors import ConsentError
 from reflexion_core.evaluators import TITLES
 from reflexion_core.formats.bundled import provenance
-from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.loop.methods import Move, next_move
 from reflexion_core.loop.worker import Job
 from reflexion_core.methods import ACTOR_STYLES, METHODS
@@ -83,11 +82,11 @@ def _header(run: Run) -> None:
         METHODS[config.method].title,
         *([] if is_plain else [ACTOR_STYLES[config.actor_style]]),
         config.evaluator_function or (TITLES[evaluator] if evaluator else "Evaluator not recorded"),
-        f"model {config.model}" if config.model == NO_MODEL else caller.label(config.actor_name),
+        caller.actor_label(config),
         f"{len(run.trials)} of {wording.count(config.most_trials, 'trial')}",
         wording.usage(run),
     ]
-    if config.shows_reflections and run.stop_reason != "log_ended" and "reflection" in run.prompts:
+    if config.shows_reflections and not run.from_log and "reflection" in run.prompts:
         about.append(run.prompts["reflection"])
     about += [run.fork_label] if run.fork_label else []
     st.html(text.tag("title", run.title, "h1") + text.tag("small", " · ".join(about)))
@@ -116,22 +115,11 @@ def _menu(run: Run) -> None:
 
 
 def _task(run: Run) -> None:
-    task = run.task
-    parts = {
-        "Task": task.text,
-        "World": task.world,
-        "Documents": list(task.documents or ()),
-        "Tests": task.tests,
-        "Hidden tests": task.hidden_tests,
-        "Rubric": task.rubric,
-        "Expected": task.accepted,
-        "Note": run.note,
-        "Prompt versions": wording.prompts(run),
-    }
+    parts = {"Task": run.task.prompt, **wording.task_parts(run), "Note": run.note}
     for name, value in parts.items():
         if value:
             text.small(name)
-            text.block(value if isinstance(value, str) else "\n".join(value), mono="ests" in name)
+            text.block(value, mono="ests" in name)
     st.button("Edit as a new run", on_click=start_from, args=[run])
 
 
@@ -147,7 +135,7 @@ def _notices(run: Run, ended: Job | None, *, replaying: bool) -> None:
         text.notice("This run was interrupted. Its finished steps are saved; Play goes on.")
     if run.recorded:
         text.notice(f"{provenance(run)} Stepping through it calls no model.")
-    elif run.stop_reason == "log_ended":
+    elif run.from_log:
         text.notice(f"From the log {run.imported}. An edit forks it, for your model to go on.")
     elif replaying:
         text.notice("Replaying saved steps. No model is called.")

@@ -62,7 +62,7 @@ def keep(run: Run) -> Run:
 
 def with_live_models(run: Run) -> Run:
     """A recording or a log goes on with the user's models, and not with those it was made by."""
-    if not run.recorded and run.stop_reason != "log_ended":
+    if not run.recorded and not run.from_log:
         return run
     defaults = store().settings.defaults()
     models = {name: getattr(defaults, name) for name in ("model", "api_base", *ROLES)}

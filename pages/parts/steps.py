@@ -34,7 +34,7 @@ def show_step(step: Step, task: Task) -> None:
 
 def byline(step: Step) -> str:
     if step.author == "user":
-        return "✎ Edit: supplied, not generated in this run"
+        return wording.EDIT
     return " · ".join([*(label(call.model) for call in step.calls[:1]), wording.usage(step)])
 
 

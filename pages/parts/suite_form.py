@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import streamlit as st
 
@@ -24,7 +24,6 @@ _TYPED_COLUMNS = ("prompt", "expected", "tests", "rubric", "attempt")
 _USUAL_FIELDS = (*_TYPED_COLUMNS, "id", "context", "feedback")
 _PREVIEW_ROWS = 200
 _PREVIEW_CHARS = 300
-_MATCH_MODES: tuple[MatchMode, ...] = ("normalised", "strict", "regex", "f1", "hotpotqa")
 
 
 def draw(config: Config | None = None) -> Suite | None:
@@ -170,7 +169,7 @@ def _evaluator(key: str) -> dict[str, Any]:
     elif evaluator == "exact":
         fields["match"] = right.selectbox(
             "Match",
-            _MATCH_MODES,
+            get_args(MatchMode),
             index=None,
             placeholder="As each task says",
             **kept(f"{key}-match"),

@@ -14,7 +14,7 @@ from reflexion_core.loop.methods import Move, Next, next_move
 from reflexion_core.loop.reflector import can_reflect
 from reflexion_core.loop.worker import Job
 from reflexion_core.records import Step, StepKind
-from reflexion_core.runs import Run, Trial
+from reflexion_core.runs import Run, Trial, through_trial
 
 _WORKING: dict[StepKind, str] = {
     "tests": "The actor is writing tests…",
@@ -57,7 +57,7 @@ class _View:
             self.awaits(kind)
             return None
         if step is None:
-            text.small("Not recorded." if self.run.stop_reason == "log_ended" else "Not yet.")
+            text.small("Not recorded." if self.run.from_log else "Not yet.")
             return None
         show_step(step, self.run.task)
         show_evidence(step, self.run.task, has_memory=self.run.config.is_steered)
@@ -120,7 +120,7 @@ def _acting(view: _View, attempt: Step | None) -> None:
         text.small("Final answer")
         text.block(attempt.answer or "(none)", mono=run.task.evaluator == "tests")
     actions.show_prompts(run, trial, trial.acting)
-    if places := world_map(_through(run, trial)):
+    if places := world_map(through_trial(run, trial.number)):
         with st.expander("Map so far", type="compact"):
             text.block(places)
 
@@ -158,7 +158,7 @@ def _evaluation(view: _View) -> None:
 
 
 def _written_tests(view: _View) -> None:
-    steps = _through(view.run, view.trial).steps
+    steps = through_trial(view.run, view.trial.number).steps
     step = next((step for step in reversed(steps) if step.kind == "tests"), None)
     view.title(wording.STEP_TITLES["tests"], {"Edit": edits.rewrite_tests})
     if step and not view.job:
@@ -194,7 +194,7 @@ def _reflection(view: _View) -> None:
         text.small(_why_no_reflection(run, trial))
     elif view.show("reflection"):
         if run.config.is_steered:
-            memory = _through(run, trial).memory
+            memory = through_trial(run, trial.number).memory
             title = f"Memory now ({len(memory)} of {run.config.memory_size})"
             with st.expander(title, type="compact"):
                 show_memory(memory)
@@ -226,10 +226,6 @@ def _why_no_reflection(run: Run, trial: Trial) -> str:
         return "Once the attempt is in, it is criticised here, with no sight of its score."
     if config.is_steered and not config.shows_reflections:
         return "In this run the retry sees no reflections, so none is written."
-    if run.stop_reason == "log_ended":
+    if run.from_log:
         return "The log holds none for this trial."
     return "No trial follows this one, so this was skipped."
-
-
-def _through(run: Run, trial: Trial) -> Run:
-    return run.first_steps(sum(step.trial <= trial.number for step in run.steps))

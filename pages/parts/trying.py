@@ -15,7 +15,7 @@ from reflexion_core.loop.reflector import before_reflection, can_reflect, ready_
 from reflexion_core.loop.session import Session
 from reflexion_core.loop.worker import Job
 from reflexion_core.prompts.catalogue import check_prompt
-from reflexion_core.runs import Run
+from reflexion_core.runs import Run, through_trial
 from reflexion_core.store import Store
 
 
@@ -66,7 +66,7 @@ def _editor(run: Run, number: int, ready: bool, key: str, place: dict[str, str])
             text.small("This run keeps its own prompt until you try and keep this one.")
     with right:
         text.heading(f"As it would be sent for trial {number}")
-        so_far = run.first_steps(sum(step.trial <= number for step in run.steps))
+        so_far = through_trial(run, number)
         editor.preview(template, ready_to_reflect(run, number) if ready else so_far)
     if tried:
         with text.shown_errors():

@@ -22,7 +22,9 @@ def export(args: Namespace) -> Outcome:
     elif args.format == "csv":
         data = batches_csv(store.experiments.load(args.id).named(args.id), store)
     else:
-        found = store.experiments.load(args.id, with_runs=False)
+        found = store.experiments.load(args.id)
+        if found.from_log:
+            raise InputError("A log has no set-up that could be run again; use another format.")
         data = experiment_yaml(found, store.experiments.tasks(found.id)).encode()
     try:
         paths.write_whole(args.output, data)

@@ -14,6 +14,7 @@ from reflexion_core.formats.attempts import read_attempts
 from reflexion_core.loop.session import Session
 from reflexion_core.records import Verdict
 from reflexion_core.runs import Run, verdict_json
+from reflexion_core.shortening import brief
 from reflexion_core.store import Store
 
 
@@ -23,8 +24,8 @@ def tasks(args: Namespace) -> Outcome:
     chosen = suite.tasks[: args.limit]
     if not args.json:
         for task in chosen:
-            expected = f"  → {_brief(' | '.join(task.accepted), 30)}" if task.accepted else ""
-            say(f"{task.id}  {task.evaluator or ''}  {_brief(task.prompt, 60)}{expected}")
+            expected = f"  → {brief(' | '.join(task.accepted), 30)}" if task.accepted else ""
+            say(f"{task.id}  {task.evaluator or ''}  {brief(task.prompt, 60)}{expected}")
         mapping = ", ".join(f"{field} from '{name}'" for field, name in suite.columns.items())
         say(f"\n{wording.count(len(suite.tasks), 'task')}{f': {mapping}' if mapping else ''}.")
     listed = [task.model_dump(exclude_defaults=True) for task in chosen]
@@ -55,7 +56,7 @@ def grade(args: Namespace) -> Outcome:
     graded = [(attempt.task_id, verdicts[position]) for position, attempt in enumerate(attempts)]
     if not args.json:
         for task_id, verdict in graded:
-            why = "" if verdict.outcome == "pass" else _brief(verdict.feedback, 120)
+            why = "" if verdict.outcome == "pass" else brief(verdict.feedback, 120)
             say(f"{wording.outcome(verdict):<12}  {task_id}  {why}".rstrip())
         say(f"Passed {sum(verdict.outcome == 'pass' for _, verdict in graded)} of {len(graded)}.")
     faults = {verdict.feedback for _, verdict in graded if verdict.outcome == "unscored"}
@@ -63,8 +64,3 @@ def grade(args: Namespace) -> Outcome:
         complain(fault)
     listed = [{"task_id": task_id, **(verdict_json(verdict) or {})} for task_id, verdict in graded]
     return {"verdicts": listed}, 1 if faults else 0
-
-
-def _brief(text: str, chars: int) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= chars else f"{line[: chars - 1]}…"

@@ -10,6 +10,7 @@ from reflexion_core import diagnostics, wording
 from reflexion_core.actors.actions import transcript
 from reflexion_core.cli.output import Outcome, say
 from reflexion_core.errors import InputError
+from reflexion_core.formats import bundled
 from reflexion_core.methods import METHODS
 from reflexion_core.models.caller import label
 from reflexion_core.records import Step, WrittenTest
@@ -18,7 +19,6 @@ from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
 _LISTED = ("id", "task_id", "status", "title", "model", "trials", "tokens", "cost_usd")
-_HEADINGS = {"verdict": "Evaluation", "grade": "Hidden tests", "tests": "Self-written tests"}
 _SIGNALS = {True: "accepts", False: "asks for a change"}
 _ENDINGS = {"step_limit": "ran out of actions", "repetition": "cut short for repeating itself"}
 
@@ -27,19 +27,18 @@ def runs(args: Namespace) -> Outcome:
     if args.finding and args.finding not in diagnostics.TITLES:
         known = ", ".join(diagnostics.TITLES)
         raise InputError(f"There is no finding '{args.finding}'; choose from {known}.")
-    every = Store().search()[::-1]
-    found = [run for run in every if not args.finding or args.finding in run.findings.split()]
+    found = Store().search(findings=[args.finding] if args.finding else [])[::-1]
     if not args.json:
         for run in found:
             trials = wording.count(run.trials, "trial")
             fork = f"  ({run.fork_label})" if run.fork_label else ""
             say(f"{run.id}  {run.status:<11}  {trials:<9}  {run.title[:60]}{fork}")
-        if not every:
-            say("There are no runs yet; start some with 'reflexion run TASKS'.")
-        elif not found:
+        if args.finding and not found:
             say(f"No run has the finding '{args.finding}'.")
+        elif not found:
+            say("There are no runs yet; start some with 'reflexion run TASKS'.")
     listed = [
-        {name: asdict(run)[name] for name in _LISTED}
+        {name: getattr(run, name) for name in _LISTED}
         | {"parent": run.parent_id, "batch": run.batch_id, "findings": run.findings.split()}
         for run in found
     ]
@@ -63,7 +62,7 @@ def show(args: Namespace) -> Outcome:
     store = Store()
     if experiment := store.experiments.find(args.run_id):
         return _show_experiment(experiment, args)
-    run = store.load(args.run_id)
+    run = store.find(args.run_id) or bundled.recording(args.run_id) or store.load(args.run_id)
     if not args.json:
         print_run(run)
     return run_json(run), 0
@@ -75,7 +74,7 @@ def run_json(run: Run) -> dict[str, Any]:
 
 
 def one_line(run: Run) -> str:
-    marks = " ".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
+    marks = wording.marks(run)
     parts = [run.id, f"{run.status:<11}", run.task.id or run.title[:40], run.fork_label, marks]
     if any(call.cut_off for step in run.steps for call in step.calls):
         parts.append("(a reply was cut off)")
@@ -84,6 +83,8 @@ def one_line(run: Run) -> str:
 
 def print_run(run: Run) -> None:
     say(f"Run {run.id} · {METHODS[run.config.method].title} · {run.status} · {wording.usage(run)}")
+    if run.recorded:
+        say(bundled.provenance(run))
     if run.parent_id:
         say(f"Forked from {run.parent_id} ({run.fork_label})")
     say(f"Prompts: {wording.prompts(run)}")
@@ -101,7 +102,7 @@ def print_run(run: Run) -> None:
             say(_indented(finding.evidence))
     _print_choice(run)
     if run.stop_reason:
-        say(f"\n{run.status.capitalize()}: {wording.STOP_REASONS[run.stop_reason]}.")
+        say(f"\n{wording.ending(run)}")
     if run.error:
         say(f"\nError: {run.error}")
 
@@ -137,13 +138,12 @@ def _print_step(step: Step, run: Run) -> None:
     say(f"  {' · '.join(_heading(step, run))}")
     if body := _body(step, run):
         say(_indented(body))
-    for warning in dict.fromkeys([*wording.warnings(step), *step.flags]):
+    for warning in wording.warnings(step):
         say(_indented(f"Note: {warning}"))
 
 
 def _heading(step: Step, run: Run) -> list[str]:
-    titles = _HEADINGS | {"reflection": METHODS[run.config.method].reflection_title}
-    parts = [titles.get(step.kind, step.kind.capitalize())]
+    parts = [wording.step_title(step.kind, run)]
     if step.action:
         # Numbered as `fork --at-action` counts them.
         actions = [other.id for other in run.trial(step.trial).steps if other.action]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from reflexion_core.shortening import brief
+
 Kind = Literal[
     "repeats",
     "leaks",
@@ -45,6 +47,5 @@ class Finding:
         return TITLES[self.kind]
 
 
-def quoted(text: str, chars: int = 120) -> str:
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= chars else line[: chars - 1] + '…'}”"
+def quoted(text: str) -> str:
+    return f"“{brief(text, 120)}”"

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterable
 
 from reflexion_core.evaluators.answers import extract_answer
-from reflexion_core.evaluators.code import parse
 from reflexion_core.evaluators.normalise import readings, same_answer
+from reflexion_core.evaluators.scanning import parse
 from reflexion_core.lab import fingerprint
 from reflexion_core.records import Task
 

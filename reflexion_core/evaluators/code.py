@@ -2,23 +2,24 @@
 
 import ast
 import re
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-PYTHON_TAG = re.compile(r"|py(thon)?[\d.]*|ipython3?|.*\.py", re.IGNORECASE)
-_FENCE = re.compile(r"`{3,}|~{3,}")
-_DEFINITION = re.compile(r"(?:async def|def|class) (\w+) ?[(:\[]")
-_OPENS_CODE = re.compile(
-    _DEFINITION.pattern
-    + r"|@[\w.]+(\(|$)|from [\w.]+ import |import [\w.]+( as \w+)?(, ?[\w.]+( as \w+)?)* *(#|;|$)"
+from reflexion_core.evaluators.scanning import (
+    DEFINITION,
+    OPENS_CODE,
+    PYTHON_TAG,
+    Scanner,
+    does_something,
+    lines_of,
+    looks_like_code,
+    margin_of,
+    parse,
+    split_fences,
 )
-_COMPOUND = re.compile(r"(if|elif|else|for|while|with|try|except|finally)\b")
+
 _INLINE = re.compile(r"`((?:def \w+\(|\w+ = lambda\b)[^`\n]*)`")
-_TOKEN = re.compile(r"""\\.|\"{3}|'{3}|["'#()\[\]{}]""")
 _USAGE_CALLS = {"print", "input", "unittest.main", "pytest.main", "doctest.testmod"}
-# Before Python 3.11.8, two threads in ast.parse at once can raise SystemError.
-_parsing = threading.Lock()
 
 
 def extract_code(reply: str) -> str:
@@ -28,8 +29,7 @@ def extract_code(reply: str) -> str:
     only use or test the code are left out. Code that does not parse is still returned, so that
     the model can be told of its syntax error.
     """
-    lines = re.split(r"\r\n?|\n", reply.removeprefix("\ufeff"))
-    fenced, outside = split_fences(lines, mind_strings=True)
+    fenced, outside = split_fences(lines_of(reply), mind_strings=True)
     blocks = [block for tag, body in fenced for block in _fenced_blocks(tag, body)]
     if not any(block.defines for block in blocks):
         blocks += [_Block.of(body) for body in _code_among_prose(outside)]
@@ -48,11 +48,11 @@ class _Block:
 
     @classmethod
     def of(cls, lines: list[str]) -> "_Block":
-        margin = next((line[: _indent(line)] for line in lines if line.strip()), "")
+        margin = next((margin_of(line) for line in lines if line.strip()), "")
         text = "\n".join(line.removeprefix(margin) for line in lines)
         statements = parse(text)
         if statements is None:
-            names = [match[1] for line in text.split("\n") if (match := _DEFINITION.match(line))]
+            names = [match[1] for line in text.split("\n") if (match := DEFINITION.match(line))]
         else:
             names = [name for statement in statements for name in _defined(statement)]
         return cls(text, statements, frozenset(names))
@@ -186,68 +186,19 @@ def _fenced_blocks(tag: str, lines: list[str]) -> list[_Block]:
     return [block]
 
 
-def split_fences(
-    lines: list[str], mind_strings: bool
-) -> tuple[list[tuple[str, list[str]]], list[str]]:
-    """The fenced blocks with their language tags, and the lines outside them."""
-    blocks: list[tuple[str, list[str]]] = []
-    outside: list[str] = []
-    body, fence, scanner, seen_code = outside, "", Scanner(), False
-    for line in lines:
-        text = line.strip()
-        mark = None if scanner.quote else _FENCE.search(text)
-        before, after = (text[: mark.start()], text[mark.end() :]) if mark else ("", "")
-        if mark and fence and mark[0].startswith(fence) and _closes(before, after):
-            if before:
-                body.append(line[: line.index(mark[0])])
-            body, fence, seen_code = outside, "", False
-            if not before and after and PYTHON_TAG.fullmatch(after):
-                blocks.append((after, body := []))  # The block before was never closed.
-                fence = mark[0]
-        elif mark and not fence and _opens(before, after, mark[0], seen_code):
-            tag, _, rest = after.strip().partition(" ")
-            if _OPENS_CODE.match(after.strip()):
-                tag, rest = "", after.strip()
-            code, closed, _ = rest.partition(mark[0])
-            blocks.append((tag.strip("{.}:"), [code] if _OPENS_CODE.match(code) else []))
-            outside.append("(a fenced block)")
-            if not closed:
-                body, fence, seen_code = blocks[-1][1], mark[0], False
-        else:
-            body.append(line)
-            seen_code = seen_code or bool(_OPENS_CODE.match(text))
-            if mind_strings and (fence or seen_code):
-                scanner.read(line)
-    # A string that never ends was broken code, and must not swallow the fences after it.
-    return split_fences(lines, mind_strings=False) if scanner.quote else (blocks, outside)
-
-
-def _opens(before: str, after: str, fence: str, seen_code: bool) -> bool:
-    """Prose may come before a fence on its line, but backticks in code or a sentence are none."""
-    if fence in after:
-        return bool(_OPENS_CODE.match(after.removeprefix("python").strip()))
-    if not before:
-        return True
-    return not seen_code and fence[0] == "`" and bool(re.fullmatch(r"\w*", after))
-
-
-def _closes(before: str, after: str) -> bool:
-    return not before or (not after and "#" not in before)
-
-
 def _code_among_prose(lines: list[str]) -> Iterator[list[str]]:
     """Each run of lines that looks like Python."""
     run: list[str] = []
     margin, scanner = 0, Scanner()
     for line in lines:
         text = line.strip()
-        inside = scanner.continues or not text or _indent(line) > margin or text[0] == "#"
-        if run and (inside or (_indent(line) == margin and looks_like_code(text))):
+        inside = scanner.continues or not text or len(margin_of(line)) > margin or text[0] == "#"
+        if run and (inside or (len(margin_of(line)) == margin and looks_like_code(text))):
             run.append(line)
         else:
             yield from _if_code(run)
-            starts = _OPENS_CODE.match(text) or (not _indent(line) and looks_like_code(text))
-            run, margin, scanner = [line] if starts else [], _indent(line), Scanner()
+            starts = OPENS_CODE.match(text) or (not margin_of(line) and looks_like_code(text))
+            run, margin, scanner = [line] if starts else [], len(margin_of(line)), Scanner()
         if run:
             scanner.read(line)
     yield from _if_code(run)
@@ -256,64 +207,3 @@ def _code_among_prose(lines: list[str]) -> Iterator[list[str]]:
 def _if_code(run: list[str]) -> Iterator[list[str]]:
     if run and ((block := _Block.of(run)).defines or block.statements):
         yield run
-
-
-def looks_like_code(text: str) -> bool:
-    if _OPENS_CODE.match(text) or (
-        _COMPOUND.match(text) and text.split("#")[0].rstrip()[-1] == ":"
-    ):
-        return True
-    scanner = Scanner()
-    scanner.read(text)
-    if scanner.continues:
-        return bool(re.match(r"[\w.]+(\(|(:[^=]+| *)[-+|]?= )|assert |\"{3}|'{3}", text))
-    return any(map(does_something, parse(text) or []))
-
-
-def does_something(node: ast.stmt) -> bool:
-    """Output such as `6`, and prose such as `Note: done`, parse as well."""
-    if isinstance(node, ast.Expr):
-        return isinstance(node.value, ast.Call)
-    if isinstance(node, ast.AnnAssign):
-        return node.value is not None and not ast.unparse(node.target).istitle()
-    return True
-
-
-class Scanner:
-    """Follows strings and brackets from line to line, in code that may not parse."""
-
-    def __init__(self) -> None:
-        self.quote = ""
-        self._depth = 0
-        self._joined = False
-
-    @property
-    def continues(self) -> bool:
-        return bool(self.quote or self._depth > 0 or self._joined)
-
-    def read(self, line: str) -> None:
-        for token in _TOKEN.findall(line):
-            if self.quote:
-                self.quote = "" if token.startswith(self.quote) else self.quote
-            elif token == "#":
-                break
-            elif token[0] in "\"'":
-                self.quote = token
-            elif token[0] != "\\":
-                self._depth += 1 if token in "([{" else -1
-        self._joined = line.endswith("\\")
-        if len(self.quote) == 1 and not self._joined:
-            self.quote = ""
-
-
-def parse(text: str) -> list[ast.stmt] | None:
-    try:
-        with _parsing:
-            # Escapes do not change the structure, and invalid ones would print warnings.
-            return ast.parse(re.sub(r"\\.", "__", text)).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from reflexion_core.evaluators.code import (
+from reflexion_core.evaluators.code import extract_code, futures_first
+from reflexion_core.evaluators.scanning import (
     PYTHON_TAG,
     Scanner,
     does_something,
-    extract_code,
-    futures_first,
+    lines_of,
     looks_like_code,
+    margin_of,
     parse,
     split_fences,
 )
@@ -75,14 +76,13 @@ def _body_indent(starter: str) -> str:
     while isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
         node = node.body[-1]
     if node:
-        return _margin(starter.split("\n")[node.lineno - 1])
+        return margin_of(starter.split("\n")[node.lineno - 1])
     return str(["", *_SIGNATURE.findall(starter)][-1]) + "    "
 
 
 def _passages(reply: str) -> Iterator[str]:
     """Each stretch of the reply that may be code, with its indentation. Fenced ones come last."""
-    lines = re.split(r"\r\n?|\n", reply.removeprefix("\ufeff"))
-    fenced, outside = split_fences(lines, mind_strings=True)
+    fenced, outside = split_fences(lines_of(reply), mind_strings=True)
     runs: list[list[str]] = [[]]
     scanner = Scanner()
     for line in outside:
@@ -99,7 +99,7 @@ def _passages(reply: str) -> Iterator[str]:
 def _as_body(text: str, starter: str, indent: str) -> str:
     """The text, indented so that it continues the starter."""
     first, _, rest = text.partition("\n")
-    margin = _margin(first)
+    margin = margin_of(first)
     readings = [text] if margin else []
     readings.append(_shift(text, margin, indent))
     # Servers trim a reply, which takes the indentation of its first line only.
@@ -132,7 +132,3 @@ def _returns(statements: list[ast.stmt]) -> bool:
         if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             pending.extend(ast.iter_child_nodes(node))
     return False
-
-
-def _margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]

@@ -6,6 +6,7 @@ from reflexion_core import sandbox
 from reflexion_core.records import Check, Verdict
 from reflexion_core.sandbox.harness import session
 from reflexion_core.sandbox.harness.plan import make_plan
+from reflexion_core.wording import count
 
 TEST_TIMEOUT_S = 5.0
 # Feedback goes into a small model's prompt, where more is worse.
@@ -62,12 +63,9 @@ def _notes(results: session.Results) -> tuple[str, ...]:
     for names, why in ((results.skipped, "skipped"), (results.unreached, "never reached")):
         if names:
             listed = _one_line("; ".join(names))
-            notes.append(f"The score leaves out {_tests(len(names))} that the file {why}: {listed}")
+            tests = count(len(names), "test")
+            notes.append(f"The score leaves out {tests} that the file {why}: {listed}")
     return tuple(notes)
-
-
-def _tests(count: int) -> str:
-    return "1 test" if count == 1 else f"{count} tests"
 
 
 def _one_line(text: str) -> str:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator
 
-from reflexion_core.evaluators.code import parse
+from reflexion_core.evaluators.scanning import parse
 from reflexion_core.evaluators.starter import program
 from reflexion_core.evaluators.unit_tests import TEST_TIMEOUT_S, run_tests
 from reflexion_core.records import Task, WrittenTest

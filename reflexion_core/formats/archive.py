@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from reflexion_core.config import Config
+from reflexion_core.config import MOST_TRIALS, Config
 from reflexion_core.errors import InputError
 from reflexion_core.formats.logs.sources import MAX_BYTES
 from reflexion_core.formats.text import json_values
@@ -22,7 +22,6 @@ from reflexion_core.store.imports import Bundle
 FORMAT = "reflexion-workbench"
 VERSION = 1
 MARK = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
-_MOST_TRIALS = 1000
 _MOST_STEPS = 2_000_000
 """Over all runs. Forks share steps, so a small file can hold many long runs."""
 
@@ -258,8 +257,8 @@ def _run(source: str, entry: _Run, steps: dict[str, Step], configs: dict[str, Co
 def _fault(run: Run) -> str | None:
     """What the loop never writes, and so the rest of the workbench does not expect."""
     numbers = [0, *(step.trial for step in run.steps)]
-    if numbers[-1] > _MOST_TRIALS:
-        return f"has more than {_MOST_TRIALS:,} trials"
+    if numbers[-1] > MOST_TRIALS:
+        return f"has more than {MOST_TRIALS:,} trials"
     if any(after - before not in (0, 1) for before, after in pairwise(numbers)):
         return "has its trials out of order"
     if any(step.trial == 0 and step.kind != "tests" for step in run.steps):

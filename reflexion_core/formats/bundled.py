@@ -38,6 +38,10 @@ def recordings() -> list[Run]:
     return [replace(run, imported="") for bundle in bundles for run in bundle.runs]
 
 
+def recording(run_id: str) -> Run | None:
+    return next((run for run in recordings() if run.id == run_id), None)
+
+
 def family(run_id: str) -> list[Run]:
     """The recordings that share steps with this one, itself included. Empty if there is none."""
     wanted = {run.family_id for run in recordings() if run.id == run_id}

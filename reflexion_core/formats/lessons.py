@@ -116,7 +116,7 @@ def find(lesson_id: str) -> Lesson | None:
 
 def walk_through(run_id: str) -> Lesson | None:
     """A recording as a lesson, with a slide for each step."""
-    run = next((run for run in bundled.recordings() if run.id == run_id), None)
+    run = bundled.recording(run_id)
     if run is None:
         return None
     views = (View(run, shown) for shown in range(1, len(run.steps) + 1))

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from reflexion_core.results import Batch, trial_results
+from reflexion_core.results import Batch, TrialResult, trial_results
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 
@@ -31,7 +31,8 @@ def batches_csv(batches: Iterable[Batch], store: Store) -> bytes:
 
 def _row(arm: str, run: Run) -> list[object]:
     scored = run.status in ("solved", "unsolved")
-    attempt = run.trials[-1].step("attempt") if run.trials else None
+    attempt = trial.step("attempt") if (trial := run.submitted()) else None
+    first = next(iter(trial_results(run)), TrialResult(None, None, None, None))
     reflections = [trial.reflection for trial in run.trials if trial.reflection]
     return [
         arm,
@@ -40,11 +41,11 @@ def _row(arm: str, run: Run) -> list[object]:
         run.sample,
         run.status,
         int(run.status == "solved") if scored else None,
-        int(trial_results(run)[0].solved) if scored else None,
+        int(first.solved) if scored and (first.solved or first.failed) else None,
         len(run.trials),
         run.stop_reason,
-        run.tokens,
-        run.cost_usd,
+        None if run.from_log else run.tokens,
+        None if run.from_log else run.cost_usd,
         run.error,
         run.task.prompt,
         attempt and attempt.answer,

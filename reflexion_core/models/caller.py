@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from reflexion_core.config import Model
+from reflexion_core.config import NO_MODEL, Config, Model
 from reflexion_core.errors import ContextOverflowError, InputError, ModelError, StoppedError
 from reflexion_core.models import keys, local, provider
 from reflexion_core.models.faults import PassingError, SchemaRefusedError
@@ -176,6 +176,10 @@ def price_usd(model: Model, prompt_tokens: int, reply_tokens: int) -> float | No
 
 def label(name: str) -> str:
     return local.label(name) if local.is_local(name) else name
+
+
+def actor_label(config: Config) -> str:
+    return f"model {NO_MODEL}" if config.actor_name == NO_MODEL else label(config.actor_name)
 
 
 def is_small(name: str) -> bool:

@@ -140,7 +140,7 @@ def _add(db: Database, bundle: Bundle) -> Added:
         rows.insert_run(db, run)
         values = {"changed_settings": json.dumps(bundle.changed_settings.get(run.id, {}))}
         # A log's prompts were not ours, so its results must not count for them in the library.
-        unnamed = {"prompts": "{}"} if run.stop_reason == "log_ended" else {}
+        unnamed = {"prompts": "{}"} if run.from_log else {}
         rows.update_run(db, run.id, values | unnamed)
     _refuse_circles(db, new, bundle.source)
     for step_id, body in bundle.ratings.items():

@@ -7,7 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from reflexion_core.config import Config
-from reflexion_core.diagnostics import diagnose
+from reflexion_core.diagnostics import kinds_found
 from reflexion_core.prompts.catalogue import KINDS, default_text
 from reflexion_core.records import Status, Step, Task
 from reflexion_core.results import task_key, trial_results
@@ -68,7 +68,7 @@ def progress_row(run: Run) -> dict[str, Any]:
         "first_step_id": run.steps[0].id if run.steps else None,
         "results": json.dumps(trial_results(run)),
         # Not at every step: a batch would feel it.
-        **({} if run.status == "running" else {"findings": _findings(run)}),
+        **({} if run.status == "running" else {"findings": " ".join(kinds_found(run))}),
     }
 
 
@@ -147,7 +147,3 @@ def _is_oracle_guided(run: Run) -> bool:
     """Whether the verdict that stops the run is the one that it is reported by."""
     by_benchmark = run.task.oracle and not run.writes_tests
     return run.config.is_steered and (by_benchmark or not run.hidden_tests)
-
-
-def _findings(run: Run) -> str:
-    return " ".join(dict.fromkeys(finding.kind for finding in diagnose(run)))

@@ -6,6 +6,7 @@ import re
 
 from reflexion_core.errors import InputError
 from reflexion_core.models import keys, provider
+from reflexion_core.shortening import brief
 from reflexion_core.tools.base import Context, Tool
 from reflexion_core.tools.pages import QUERY_CHARS
 
@@ -57,5 +58,4 @@ def tool(name: str | None, api_base: str | None) -> Tool:
 def _plain(text: str, chars: int) -> str:
     """One line, without the tags that some providers put around the matching words."""
     bare = re.sub(r"</?(?:b|strong|em|mark)>", "", keys.scrub(text))
-    line = " ".join((bare if text.startswith("http") else html.unescape(bare)).split())
-    return line if len(line) <= chars else f"{line[:chars]} ..."
+    return brief(bare if text.startswith("http") else html.unescape(bare), chars)

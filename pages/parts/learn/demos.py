@@ -11,7 +11,7 @@ from reflexion_core.runs import Run
 def card(run: Run) -> bool:
     """True if its button was clicked."""
     family = bundled.family(run.id)
-    marks = "\u00a0".join(wording.MARKS[t.verdict.outcome] for t in run.trials if t.verdict)
+    marks = wording.marks(run).replace(" ", "\u00a0")
     about = [TITLES[run.task.evaluator or "exact"], label(run.config.model)]
     about.append(f"{len(family)} versions" if family[1:] else marks)
     title = run.title.partition(": ")[0]

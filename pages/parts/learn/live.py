@@ -16,7 +16,7 @@ from reflexion_core.loop.reflector import before_reflection
 from reflexion_core.loop.session import Session
 from reflexion_core.models.caller import label
 from reflexion_core.prompts.catalogue import check_prompt
-from reflexion_core.runs import Run
+from reflexion_core.runs import Run, through_trial
 from reflexion_core.store import Store
 
 _NO_MODEL = "Trying it needs a model: use Prepare for class on the Learn page, or Settings."
@@ -96,7 +96,7 @@ def _comparison(key: str, recording: Run, trial: int, title: str) -> Markup | No
     if not job or not job.result or not job.result.stop_reason:
         return None
     fork: Run = job.result
-    views = [View(r, sum(step.trial <= trial + 1 for step in r.steps)) for r in (recording, fork)]
+    views = [View(r, len(through_trial(r, trial + 1).steps)) for r in (recording, fork)]
     caution = "One try each, so luck plays a part."
     if fork.config.actor_name != recording.config.actor_name:
         names = (label(run.config.actor_name) for run in (recording, fork))

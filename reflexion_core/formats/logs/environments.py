@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from reflexion_core.config import Config
+from reflexion_core.config import NO_MODEL, Config
 from reflexion_core.errors import InputError
 from reflexion_core.formats.logs.log import (
-    NO_MODEL,
     Log,
     LoggedRun,
     check_trials,

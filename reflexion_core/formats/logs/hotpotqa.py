@@ -3,10 +3,10 @@
 import re
 from dataclasses import astuple
 
-from reflexion_core.config import Config
+from reflexion_core.config import NO_MODEL, Config
 from reflexion_core.errors import InputError
 from reflexion_core.formats.logs.hotpotqa_text import LoggedTrial, Record, read_trials
-from reflexion_core.formats.logs.log import NO_MODEL, Log, LoggedRun, check_trials, step, verdict
+from reflexion_core.formats.logs.log import Log, LoggedRun, check_trials, step, verdict
 from reflexion_core.records import Action, Step, Task
 from reflexion_core.wording import count
 

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from reflexion_core.config import Config
+from reflexion_core.config import MOST_TRIALS, Config
 from reflexion_core.errors import InputError
 from reflexion_core.records import Step, StepKind, Task, Verdict, now
 from reflexion_core.results import Batch, Budget, Experiment
 from reflexion_core.runs import Run
 from reflexion_core.store.imports import Bundle
 
-NO_MODEL = "not recorded"
-_MOST_TRIALS = 1000
 _MOST_TRIALS_IN_ALL = 200_000
 
 
@@ -70,9 +68,9 @@ def verdict(passed: bool, feedback: str = "", note: str = "") -> Verdict:
 
 def check_trials(place: str, trials: int, runs: int = 1) -> None:
     """A few bytes can claim any number of trials, and each becomes steps."""
-    if trials > _MOST_TRIALS or trials * runs > _MOST_TRIALS_IN_ALL:
+    if trials > MOST_TRIALS or trials * runs > _MOST_TRIALS_IN_ALL:
         raise InputError(
-            f"{place} has more than {_MOST_TRIALS:,} trials a task or "
+            f"{place} has more than {MOST_TRIALS:,} trials a task or "
             f"{_MOST_TRIALS_IN_ALL:,} in all; split it up."
         )
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from reflexion_core.config import Config
+from reflexion_core.config import NO_MODEL, Config
 from reflexion_core.errors import InputError
 from reflexion_core.formats.logs.log import (
-    NO_MODEL,
     Log,
     LoggedRun,
     check_trials,

@@ -1,12 +1,12 @@
 """Runs, batches, experiments and lessons as files to share."""
 
-from dataclasses import replace
 from typing import Literal
 
 from reflexion_core.errors import InputError
 from reflexion_core.formats import archive, bundled, lessons
 from reflexion_core.formats.report import markdown, page, runs
 from reflexion_core.formats.report.blocks import Report
+from reflexion_core.results import named_apart
 from reflexion_core.store import Store
 from reflexion_core.store.imports import Bundle
 
@@ -60,6 +60,4 @@ def _report(store: Store, bundle: Bundle) -> Report:
     title = experiment.name
     if len(batches) < len(experiment.batches):
         title += f": {batches[0].name}"
-    if len({batch.name for batch in batches}) < len(batches):
-        batches = [replace(batch, name=f"{batch.name} {batch.id}") for batch in batches]
-    return Report(title, list(summary(batches, bundle.runs)), sheets)
+    return Report(title, list(summary(named_apart(batches), bundle.runs)), sheets)

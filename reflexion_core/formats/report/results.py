@@ -1,12 +1,10 @@
 """What a report says of batches: the verdict first, then the figures behind it."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reflexion_core import wording
 from reflexion_core.analysis import curves
 from reflexion_core.analysis.comparison import compare_all, reflection_first, task_rows
-from reflexion_core.diagnostics import diagnose
 from reflexion_core.formats.report.blocks import Block, Curves, Line, Link, Table
 from reflexion_core.formats.report.runs import marks
 from reflexion_core.models.caller import label
@@ -26,15 +24,9 @@ def summary(batches: Sequence[Batch], runs: Sequence[Run]) -> Iterator[Block]:
     for note in dict.fromkeys(note for batch in batches for note in batch.notes):
         yield Line(note, "small")
 
-    counts = [
-        Counter(title for run in b.runs for title in {f.title for f in diagnose(by_id[run.run_id])})
-        for b in batches
-    ]
-    if titles := sorted({title for count in counts for title in count}):
+    if any(findings := curves.findings(batches)):
         yield Line("Diagnostics", "heading")
-        rows = [[title, *(str(count[title]) for count in counts)] for title in titles]
-        yield Table(["Runs in which", *names], rows)
-
+        yield _by_title(names, findings)
     yield Line("Tasks", "heading")
     grid: list[list[str | Link]] = []
     for row in task_rows(batches):
@@ -47,11 +39,10 @@ def summary(batches: Sequence[Batch], runs: Sequence[Run]) -> Iterator[Block]:
     yield Table(["Task", *names], grid)
 
 
-def _figures(batches: Sequence[Batch]) -> Table:
-    rows = curves.overview(batches)
-    titles = dict.fromkeys(title for row in rows for title in row)
-    body = [[title, *(row.get(title, "") for row in rows)] for title in titles]
-    return Table(["", *(batch.name for batch in batches)], body)
+def _by_title(names: list[str], columns: list[dict[str, str]]) -> Table:
+    titles = dict.fromkeys(title for column in columns for title in column)
+    body = [[title, *(column.get(title, "") for column in columns)] for title in titles]
+    return Table(["", *names], body)
 
 
 def _results(batches: Sequence[Batch]) -> Iterator[Block]:
@@ -66,4 +57,4 @@ def _results(batches: Sequence[Batch]) -> Iterator[Block]:
     if any(lines.values()):
         yield Line("Solved by trial, with 95% intervals", "heading")
         yield Curves({name: points for name, points in lines.items() if points})
-    yield _figures(batches)
+    yield _by_title([batch.name for batch in batches], curves.overview(batches))

@@ -9,7 +9,6 @@ from reflexion_core.diagnostics import Finding, best_trial, diagnose
 from reflexion_core.diagnostics.findings import ABOUT_THE_REFLECTION, ABOUT_THE_SCORE
 from reflexion_core.evaluators import TITLES
 from reflexion_core.formats.bundled import provenance
-from reflexion_core.formats.logs.log import NO_MODEL
 from reflexion_core.formats.report import steps
 from reflexion_core.formats.report.blocks import (
     Block,
@@ -23,7 +22,7 @@ from reflexion_core.formats.report.blocks import (
     Verbatim,
 )
 from reflexion_core.methods import METHODS
-from reflexion_core.models.caller import label
+from reflexion_core.models.caller import actor_label
 from reflexion_core.records import StepKind
 from reflexion_core.runs import Run
 
@@ -75,7 +74,7 @@ def _intro(run: Run, arms: dict[str, str]) -> Iterator[Block]:
         _name(run, arms) if run.batch_id or run.fork_label else "",
         METHODS[config.method].title,
         config.evaluator_function or (TITLES[task.evaluator] if task.evaluator else ""),
-        "model not recorded" if config.model == NO_MODEL else label(config.actor_name),
+        actor_label(config),
         wording.usage(run),
     ]
     yield Line(" · ".join(filter(None, [*about, f"run {run.id}"])), "small")
@@ -88,18 +87,8 @@ def _intro(run: Run, arms: dict[str, str]) -> Iterator[Block]:
         yield Line("In this run the feedback gives the expected answer away.", "warning")
     yield Verbatim(task.prompt)
     given: list[Block] = []
-    for name, value in {
-        "Context": task.context,
-        "World": task.world,
-        "Tests": task.tests,
-        "Hidden tests": task.hidden_tests,
-        "Rubric": task.rubric,
-        "Expected": task.accepted,
-        "Prompt versions": wording.prompts(run),
-    }.items():
-        if value:
-            joined = value if isinstance(value, str) else "\n".join(value)
-            given += [Line(name, "small"), Verbatim(joined, code="ests" in name)]
+    for name, value in wording.task_parts(run).items():
+        given += [Line(name, "small"), Verbatim(value, code="ests" in name)]
     if given:
         yield Fold("More about the task", given)
 

@@ -14,7 +14,6 @@ _ENDINGS = {
     "step_limit": "The attempt ran out of actions.",
     "repetition": "The attempt was ended for repeating itself.",
 }
-EDIT = "✎ Edit: supplied, not generated in this run"
 
 
 def column(run: Run, step: Step) -> int:
@@ -49,7 +48,7 @@ def content(run: Run, step: Step) -> Iterator[Block]:
     for warning in wording.warnings(step):
         yield Line(warning, "warning")
     if step.author == "user":
-        yield Line(EDIT, "info")
+        yield Line(wording.EDIT, "info")
 
 
 def evidence(step: Step) -> Iterator[Block]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from reflexion_core.errors import InputError
+from reflexion_core.shortening import brief
 
 # Tiers of names, best first. Two columns in the best tier that a file has are ambiguous.
 _NAMES = {
@@ -75,5 +76,5 @@ def find(name: str, wanted: str, columns: list[str]) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    quoted = [repr(name if len(name) <= 40 else name[:39] + "…") for name in names]
+    quoted = [repr(brief(name, 40)) for name in names]
     return ", ".join(quoted[:12]) + (f" and {len(quoted) - 12} more" if quoted[12:] else "")

@@ -5,6 +5,8 @@ import builtins
 import re
 from collections.abc import Iterator
 
+from reflexion_core import syntax
+
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 _SCALAR = re.compile(rf"{_STRING}|-?\d+(?:\.\d+)?|(?:[Tt]rue|[Ff]alse|None)\b")
 _BRACKET = re.compile(rf"{_STRING}|[][(){{}}]")
@@ -45,7 +47,7 @@ def example_tests(prompt: str, function: str) -> list[str]:
 
 def _doctests(text: str, function: str) -> Iterator[tuple[str, str]]:
     for match in _DOCTEST.finditer(text):
-        call = _parse(match[1])
+        call = syntax.expression(match[1])
         if not isinstance(call, ast.Call) or f"{function}(" not in match[1]:
             continue
         if result := _result(text, match.end()):
@@ -109,16 +111,9 @@ def _closing(text: str, start: int) -> int | None:
 
 
 def _literal(source: str) -> ast.expr | None:
-    node = _parse(source)
+    node = syntax.expression(source)
     try:
         ast.literal_eval(node or "")
     except (SyntaxError, ValueError, TypeError):
         return None
     return node
-
-
-def _parse(source: str) -> ast.expr | None:
-    try:
-        return ast.parse(source, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None

@@ -6,11 +6,11 @@ Knowing the rows before any code runs is what keeps a crash from shrinking the d
 import ast
 import builtins
 import functools
-import threading
 from dataclasses import dataclass
 from types import CodeType
 from typing import Any
 
+from reflexion_core import syntax
 from reflexion_core.errors import InputError
 from reflexion_core.sandbox.harness.asserts import HARNESS, AssertRewriter, hook, within
 from reflexion_core.sandbox.harness.survey import (
@@ -24,8 +24,6 @@ from reflexion_core.sandbox.harness.survey import (
     running,
 )
 
-# Before Python 3.11.8, two threads in ast.parse at once can raise SystemError.
-_parsing = threading.Lock()
 _SET_UP = ("setUp", "setup", "tearDown", "teardown")
 
 
@@ -56,14 +54,13 @@ class Plan:
 def make_plan(source: str) -> Plan:
     """Raises InputError if the source does not parse, or holds no test that would run."""
     try:
-        with _parsing:
-            return _plan(source.removeprefix("\ufeff"))
+        return _plan(source.removeprefix("\ufeff"))
     except SyntaxError as error:
         raise InputError(
             f"The tests are not valid Python (line {error.lineno or 1}: {error.msg}); "
             "correct that line."
         ) from None
-    except (ValueError, RecursionError, MemoryError):
+    except syntax.UNREADABLE:
         raise InputError(
             "The tests hold a character or a depth of nesting that Python cannot read; remove it."
         ) from None
@@ -72,7 +69,7 @@ def make_plan(source: str) -> Plan:
 # A suite's tests are planned when it is read, and wanted again for every attempt.
 @functools.lru_cache(maxsize=512)
 def _plan(source: str) -> Plan:
-    tree = ast.parse(source, "tests.py")
+    tree = syntax.parse(source, "tests.py")
     nodes = list(ast.walk(tree))
     _refuse_tuples(nodes)
     survey = Survey(tree, nodes)
@@ -80,7 +77,7 @@ def _plan(source: str) -> Plan:
     planner = _Planner(survey)
     tree.body = planner.block(tree.body)
     if not survey.collected and not any(step.kind == "test" for step in planner.steps):
-        raise InputError(_why_no_test(ast.parse(source)))
+        raise InputError(_why_no_test(syntax.parse(source)))
     planner.blame_set_up()
     rewriter = AssertRewriter()
     rewriter.visit(tree)
