@@ -23,6 +23,7 @@ from benchmarks.timing import (
 
 TASKS, CALLS, AT_ONCE, WAIT_S = 320, 3, 32, 0.25
 _STEPS = CALLS + 2  # Each attempt has a verdict.
+_BARE = ROOT / "benchmarks/peers/bare_litellm.py"
 _INSPECT = ROOT / "benchmarks/peers/inspect_batch.py"
 
 
@@ -60,5 +61,12 @@ def measure() -> list[Result]:
             expect("Inspect's solved samples and saved calls", saved, [TASKS, TASKS * CALLS])
             return taken_s
 
-        ours_s, peer_s = self_timed(ours, peer, rounds=3)
-    return [Result(f"A batch of {TASKS} tasks", ours_s, peer_s, target=1.0)]
+        def bare() -> float:
+            arguments = map(str, [TASKS * CALLS, AT_ONCE, server.url])
+            return served("litellm", [sys.executable, _BARE, *arguments])
+
+        ours_s, peer_s, bare_s = self_timed(ours, peer, bare, rounds=3)
+    return [
+        Result(f"A batch of {TASKS} tasks", ours_s, peer_s, target=1.0),
+        Result("Its calls through litellm alone", bare_s, peer_s, target=None),
+    ]

@@ -22,8 +22,8 @@ class Result:
     name: str
     ours: float
     peer: float
-    target: float
-    """The highest ratio that meets the goal."""
+    target: float | None
+    """The highest ratio that meets the goal. None for a figure that only explains another."""
     unit: str = "s"
 
     @property
@@ -32,13 +32,12 @@ class Result:
 
     @property
     def met(self) -> bool:
-        return self.ratio <= self.target
+        return self.target is None or self.ratio <= self.target
 
     def __str__(self) -> str:
-        return (
-            f"{self.name}: {self.ours:.3g} {self.unit} beside {self.peer:.3g} {self.unit} "
-            f"is {self.ratio:.2f}x (at most {self.target:g}x: {'met' if self.met else 'MISSED'})"
-        )
+        times = f"{self.ours:.3g} {self.unit} beside {self.peer:.3g} {self.unit}"
+        goal = self.target and f" (at most {self.target:g}x: {'met' if self.met else 'MISSED'})"
+        return f"{self.name}: {times} is {self.ratio:.2f}x{goal or ''}"
 
 
 def self_timed(*sides: Callable[[], float], rounds: int = 5, warm_ups: int = 1) -> list[float]:

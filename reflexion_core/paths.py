@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -48,4 +49,9 @@ def write_whole(path: Path, data: bytes, *, private: bool = False) -> None:
 
 def _chosen(variable: str) -> Path | None:
     value = os.environ.get(variable)
-    return Path(value).expanduser().resolve() if value else None
+    return _resolved(Path(value).expanduser().absolute()) if value else None
+
+
+@lru_cache(maxsize=8)  # It asks the disk about every part, and is wanted at every step.
+def _resolved(path: Path) -> Path:
+    return path.resolve()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from reflexion_core.errors import InputError
 
@@ -56,10 +56,11 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    @field_validator("*", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _storable(cls, value: Any) -> Any:
-        return _without_surrogates(value)
+    def _storable(cls, fields: Any, info: ValidationInfo) -> Any:
+        # pydantic's JSON parser lets no lone surrogate through.
+        return fields if info.mode == "json" else _without_surrogates(fields)
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed."""
@@ -258,12 +259,14 @@ def total_cost(costs: Iterable[float | None]) -> float | None:
 
 def _without_surrogates(value: Any) -> Any:
     """Replace lone surrogates, which JSON can carry but UTF-8 and SQLite cannot."""
-    if isinstance(value, str) and not value.isascii():
+    if isinstance(value, str):
+        if value.isascii():
+            return value
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if isinstance(value, list | tuple):
-        return [_without_surrogates(item) for item in value]
     if isinstance(value, dict):
         return {key: _without_surrogates(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_without_surrogates(item) for item in value]
     return value
 
 

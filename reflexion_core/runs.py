@@ -209,7 +209,8 @@ class Run:
         )
 
     def with_step(self, step: Step) -> Self:
-        return replace(self, steps=(*self.steps, step.replace(parent_id=self.head_id)))
+        linked = step.model_copy(update={"parent_id": self.head_id})
+        return replace(self, steps=(*self.steps, linked))
 
     def to_json(self) -> dict[str, Any]:
         """The RUN object of the command line's --json output."""

@@ -210,8 +210,9 @@ def test_damage_to_any_page_is_named_or_does_no_harm(cli, store, config, home, f
     assert noticed
 
 
-def test_another_program_that_keeps_the_database_locked_is_named(store, home, monkeypatch):
+def test_another_program_that_keeps_the_database_locked_is_named(home, monkeypatch):
     monkeypatch.setattr(database, "_BUSY_TIMEOUT_S", 0.05)
+    store = Store()
     with closing(sqlite3.connect(home / "workbench.db")) as other:
         other.execute("BEGIN IMMEDIATE")
 

@@ -34,6 +34,9 @@ def run(args: Namespace) -> Outcome:
     if args.dry_run:
         return dry_run(plan)
     batch, status = carry_out(args, store, plan)
+    if not args.json:
+        _sum_up([(result.status, batch.id) for result in batch.runs])
+        return {}, status
     runs = _report(args, store, [result.run_id for result in batch.runs])
     return {"batch": batch.id, "runs": runs}, status
 

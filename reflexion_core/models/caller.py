@@ -10,7 +10,7 @@ from typing import Any
 
 from reflexion_core.config import NO_MODEL, Config, Model
 from reflexion_core.errors import ContextOverflowError, InputError, ModelError, StoppedError
-from reflexion_core.models import keys, local, provider
+from reflexion_core.models import facts, keys, local, provider
 from reflexion_core.models.faults import PassingError, SchemaRefusedError
 from reflexion_core.models.reasoning import split_reasoning
 from reflexion_core.prompts.prompt import Prompt, shorten
@@ -41,7 +41,7 @@ class Caller:
     def ask(self, model: Model, prompt: Prompt, schema: dict[str, Any] | None = None) -> Call:
         keys.export()
         route, api_key = self._route(model)
-        window = route.context_tokens or provider.context_tokens(route)
+        window = route.context_tokens or facts.context_tokens(route)
         reply_tokens = route.max_tokens or _default_reply_tokens(model, window)
         parameters = self._parameters(route, reply_tokens, schema)
         if prompt.stop:
@@ -58,7 +58,7 @@ class Caller:
                 if not refits_left:
                     raise
                 if isinstance(error, ContextOverflowError):
-                    room = provider.count_tokens(fitted.messages) * 3 // 5
+                    room = facts.count_tokens(fitted.messages) * 3 // 5
                 # The prompt describes the shape too, and the reply is validated either way.
                 elif parameters.pop("response_format", None) is None:
                     raise
@@ -106,7 +106,7 @@ class Caller:
         if schema:
             shape = {"name": "reply", "strict": True, "schema": schema}
             wanted["response_format"] = {"type": "json_schema", "json_schema": shape}
-        return provider.usable_parameters(model, wanted)
+        return facts.usable_parameters(model, wanted)
 
     def _send(self, request: provider.Request, model: Model) -> tuple[provider.Reply, int]:
         tries = 0
@@ -153,8 +153,8 @@ def require(model: Model, *, priced: bool = False) -> None:
             )
         local.require(model.name)
         return
-    provider.provider_of(model)
-    if priced and not provider.has_price(model):
+    facts.provider_of(model)
+    if priced and not facts.has_price(model):
         raise InputError(
             f"The price of {model.name} is unknown, so a cost limit cannot be kept; "
             "use a token limit instead."
@@ -171,7 +171,7 @@ def check_connection(model: Model, cancel: threading.Event) -> Call:
 def price_usd(model: Model, prompt_tokens: int, reply_tokens: int) -> float | None:
     if local.is_local(model.name):
         return 0.0
-    return provider.price_usd(model, prompt_tokens, reply_tokens)
+    return facts.price_usd(model, prompt_tokens, reply_tokens)
 
 
 def label(name: str) -> str:
@@ -201,7 +201,7 @@ def _fit(prompt: Prompt, room: int | None, model: Model) -> Prompt:
     # A token is at least a byte, so most prompts need no counting.
     if room is None or len(str(prompt.messages).encode()) <= room:
         return prompt
-    fitted = shorten(prompt, lambda candidate: provider.count_tokens(candidate.messages) <= room)
+    fitted = shorten(prompt, lambda candidate: facts.count_tokens(candidate.messages) <= room)
     if fitted is None:
         raise ContextOverflowError(
             f"The prompt is too long for {model.name} even when shortened; shorten the template, "

@@ -6,6 +6,8 @@ A key saved in Settings wins over the environment, which wins over ./.env.
 import os
 import re
 import threading
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -31,14 +33,11 @@ _seen: set[str] = set()
 def export() -> None:
     """Bring the environment, where litellm looks, in line with the key files as they are now."""
     with _lock:
-        inherited = _inherited()
+        saved = _read(_saved_file())
         wanted = {name: value for name, value in _read(Path(".env")).items() if _for_models(name)}
-        wanted |= {
-            name: value.strip()
-            for name, value in inherited.items()
-            if value.strip() and (name in wanted or name in _exported or _SECRET_NAME.search(name))
-        }
-        wanted |= _read(_saved_file())
+        inherited = _inherited({*wanted, *saved, *_exported, *filter(_is_secret, os.environ)})
+        wanted |= {name: value.strip() for name, value in inherited.items() if value.strip()}
+        wanted |= saved
         for name in _exported.keys() - wanted.keys():
             del _exported[name]
             os.environ.pop(name, None)
@@ -46,7 +45,7 @@ def export() -> None:
             if os.environ.get(name) != value:
                 _exported[name] = (value, inherited.get(name))
                 os.environ[name] = value
-            if _SECRET_NAME.search(name) and len(value) >= _SHORTEST_SECRET:
+            if _is_secret(name) and len(value) >= _SHORTEST_SECRET:
                 _seen.add(value)
 
 
@@ -55,7 +54,7 @@ def sources() -> dict[str, str]:
     with _lock:
         layers = {
             ".env file": _read(Path(".env")),
-            "environment": _inherited(),
+            "environment": _inherited(os.environ),
             "Settings": _read(_saved_file()),
         }
     return {
@@ -70,7 +69,7 @@ def sources() -> dict[str, str]:
 def save(name: str, key: str) -> None:
     """Keep a key in the home folder, readable by this user alone."""
     name, key = name.strip(), key.strip()
-    if not re.fullmatch(r"[A-Z][A-Z0-9_]*", name) or not _SECRET_NAME.search(name):
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]*", name) or not _is_secret(name):
         raise InputError("That is not a key's variable; use a name such as OPENAI_API_KEY.")
     if not re.fullmatch(r"[!-~]+", key):
         raise InputError("The key is empty or has spaces or unusual characters; paste it again.")
@@ -120,9 +119,14 @@ def _for_models(name: str) -> bool:
     return name not in ("REFLEXION_HOME", "REFLEXION_CACHE")
 
 
-def _inherited() -> dict[str, str]:
-    """The environment without what export() put there."""
-    environment = dict(os.environ)
+@cache
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def _inherited(names: Iterable[str]) -> dict[str, str]:
+    """These variables as they were before export() changed them."""
+    environment = {name: os.environ[name] for name in names if name in os.environ}
     for name, (ours, replaced) in _exported.items():
         if environment.get(name) == ours:
             environment[name] = replaced or ""

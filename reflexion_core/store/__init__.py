@@ -39,7 +39,7 @@ class Store:
         self.ratings = Ratings(self._file)
         self.experiments = Experiments(self._file, self.locks)
         self.imports = Imports(self._file)
-        self.kept_open = self._file.kept_open
+        self.kept_open = self._file.pool.kept_open
 
     def add(self, run: Run) -> Run:
         with self._file.write() as db:
@@ -47,17 +47,15 @@ class Store:
         return self.load(run.id)
 
     def find(self, run_id: str) -> Run | None:
-        if not isinstance(run_id, str):
-            raise InputError(f"A run's id is text, not a {type(run_id).__name__}; pass run.id.")
-        self._mark_abandoned(run_id)
-        with self._file.read() as db:
-            found = list(db.query("SELECT * FROM runs WHERE id = ?", [run_id]))
-            return rows.read_run(db, found[0]) if found else None
+        run = self._read(_checked(run_id))
+        if run and run.status == "running" and self._mark_if_abandoned(run_id):
+            return self._read(run_id)
+        return run
 
     def load(self, run_id: str) -> Run:
         if run := self.find(run_id):
             return run
-        raise InputError(f"There is no run {run_id}; 'reflexion runs' lists the ones there are.")
+        raise _no_run(run_id)
 
     def other_arms(self, run: Run) -> list[Run]:
         """The runs of its experiment that may share its first attempt."""
@@ -109,10 +107,16 @@ class Store:
     @contextmanager
     def claim(self, run_id: str) -> Iterator[Run]:
         """Own a run, or raise BusyError. The system frees the claim if this process dies."""
-        # Loaded first, so that only a real run's id becomes a file name.
+        with self._file.read() as db:
+            # First, so that only a real run's id becomes a file name.
+            if not db.execute("SELECT 1 FROM runs WHERE id = ?", [_checked(run_id)]).fetchone():
+                raise _no_run(run_id)
         busy = BusyError(f"Run {run_id} is being worked on elsewhere; wait for that or stop it.")
-        with self.locks.hold(self.load(run_id).id, busy):
-            yield self.load(run_id)
+        with self.locks.hold(run_id, busy):
+            if (run := self._read(run_id)) is None:
+                raise _no_run(run_id)
+            # Nobody else can be running it now.
+            yield replace(run, status="interrupted") if run.status == "running" else run
 
     def save(self, run: Run) -> Run:
         """Save a claimed run's status and newest step together."""
@@ -168,17 +172,34 @@ class Store:
                 self.delete(run.run_id)
             self.experiments.remove_empty(experiment_id)
 
-    def _mark_abandoned(self, run_id: str | None = None) -> None:
-        """A run that says it is running while nobody holds its lock was interrupted."""
+    def _read(self, run_id: str) -> Run | None:
         with self._file.read() as db:
-            running = db.execute(
-                "SELECT id FROM runs WHERE status = 'running' AND id = coalesce(?, id)", [run_id]
-            ).fetchall()
-        for (candidate,) in running:
-            with self.locks.if_free(candidate) as free:
-                if free:
-                    with self._file.write() as db:
-                        db.execute(_INTERRUPT, [candidate])
+            found = list(db.query("SELECT * FROM runs WHERE id = ?", [run_id]))
+            return rows.read_run(db, found[0]) if found else None
+
+    def _mark_abandoned(self) -> None:
+        with self._file.read() as db:
+            running = db.execute("SELECT id FROM runs WHERE status = 'running'").fetchall()
+        for (run_id,) in running:
+            self._mark_if_abandoned(run_id)
+
+    def _mark_if_abandoned(self, run_id: str) -> bool:
+        """A run that says it is running while nobody holds its lock was interrupted."""
+        with self.locks.if_free(run_id) as free:
+            if free:
+                with self._file.write() as db:
+                    db.execute(_INTERRUPT, [run_id])
+        return free
+
+
+def _checked(run_id: str) -> str:
+    if not isinstance(run_id, str):
+        raise InputError(f"A run's id is text, not a {type(run_id).__name__}; pass run.id.")
+    return run_id
+
+
+def _no_run(run_id: str) -> InputError:
+    return InputError(f"There is no run {run_id}; 'reflexion runs' lists the ones there are.")
 
 
 def _text_conditions(words: str) -> tuple[list[str], list[Any]]:

@@ -6,7 +6,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from sqlite_utils import Database
 
 from reflexion_core.errors import StoreError, WorkbenchError
+from reflexion_core.store.pool import Pool
 from reflexion_core.store.schema import migrations
 
 _BUSY_TIMEOUT_S = 30
@@ -25,9 +26,8 @@ class DatabaseFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._spare: list[Database] = []
-        self._keepers = 0
-        self._pool_lock, self._write_lock = threading.Lock(), threading.Lock()
+        self.pool = Pool(path, _BUSY_TIMEOUT_S)
+        self._write_lock = threading.Lock()
         with self.explained():
             path.parent.mkdir(parents=True, exist_ok=True)
             # Reading would leave read-only side files, which outlast a repair of the permissions.
@@ -61,19 +61,6 @@ class DatabaseFile:
             db.commit()
 
     @contextmanager
-    def kept_open(self) -> Iterator[None]:
-        """Reuse connections meanwhile, since opening one takes longer than most operations."""
-        with self._pool_lock:
-            self._keepers += 1
-        try:
-            yield
-        finally:
-            with self._pool_lock:
-                self._keepers -= 1
-                while self._spare and not self._keepers:
-                    self._spare.pop().close()
-
-    @contextmanager
     def explained(self) -> Iterator[None]:
         try:
             yield
@@ -92,29 +79,9 @@ class DatabaseFile:
                 self._write_lock.release()
 
     @contextmanager
-    def _borrowed(self) -> Iterator[Database]:
-        """A connection that met an exception is closed, and never used again."""
-        with self._pool_lock:
-            db = self._spare.pop() if self._spare else None
-        with ExitStack() as to_close:
-            if db is None:
-                connection = sqlite3.connect(
-                    self.path, timeout=_BUSY_TIMEOUT_S, check_same_thread=False
-                )
-                to_close.callback(connection.close)
-                db = Database(connection, execute_plugins=False)
-            else:
-                to_close.callback(db.close)
-            yield db
-            with self._pool_lock:
-                if self._keepers:
-                    to_close.pop_all()
-                    self._spare.append(db)
-
-    @contextmanager
     def _connected(self) -> Iterator[Database]:
         try:
-            with self._borrowed() as db:
+            with self.pool.borrowed() as db:
                 yield db
         except WorkbenchError:
             raise

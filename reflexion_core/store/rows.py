@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any
 
 from sqlite_utils import Database
@@ -137,10 +138,15 @@ def read_run(db: Database, row: dict[str, Any]) -> Run:
     row |= {"recorded": bool(row["recorded"]), "prompts": json.loads(row["prompts"])}
     return Run(
         task=Task.model_validate_json(row["task"]),
-        config=Config.model_validate_json(row["config"]),
+        config=_config(row["config"]),
         steps=tuple(Step.model_validate_json(body) for (body,) in bodies),
         **{name: row[name] for name in _PLAIN_FIELDS},
     )
+
+
+@lru_cache(maxsize=16)  # Checking one takes longer than the rest of a run, and a batch has few.
+def _config(stored: str) -> Config:
+    return Config.model_validate_json(stored)
 
 
 def _is_oracle_guided(run: Run) -> bool:

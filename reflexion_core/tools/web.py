@@ -5,7 +5,8 @@ import os
 import re
 
 from reflexion_core.errors import InputError
-from reflexion_core.models import keys, provider
+from reflexion_core.models import keys
+from reflexion_core.models.search import Search, search
 from reflexion_core.shortening import brief
 from reflexion_core.tools.base import Context, Tool
 from reflexion_core.tools.pages import QUERY_CHARS
@@ -40,19 +41,19 @@ def tool(name: str | None, api_base: str | None) -> Tool:
     if name == "searxng" and not api_base:
         raise InputError("Web search by searxng needs your server; set the search address.")
 
-    def search(argument: str, context: Context) -> str:
+    def use(argument: str, context: Context) -> str:
         query = " ".join(argument.split())[:QUERY_CHARS]
         if not query:
             return "Write a few words in the brackets: WebSearch[query]."
-        request = provider.Search(query, name, api_base, variable, _RESULTS, TIMEOUT_S)
+        request = Search(query, name, api_base, variable, _RESULTS, TIMEOUT_S)
         lines = [
             f"{number}. {_plain(hit.title, _NAME_CHARS)} ({_plain(hit.url, _NAME_CHARS)}): "
             f"{_plain(hit.snippet, _SNIPPET_CHARS)}"
-            for number, hit in enumerate(provider.search(request, context.cancel)[:_RESULTS], 1)
+            for number, hit in enumerate(search(request, context.cancel)[:_RESULTS], 1)
         ]
         return "\n".join(lines) or f'Nothing was found for "{query}". Try other words.'
 
-    return Tool("WebSearch", "WebSearch[query]: shows the best few results from the web.", search)
+    return Tool("WebSearch", "WebSearch[query]: shows the best few results from the web.", use)
 
 
 def _plain(text: str, chars: int) -> str:
