@@ -3,8 +3,8 @@
 It has the savings that `reflexion run` has, so it is the least that a batch could take.
 """
 
-import gc
 import asyncio
+import gc
 import sys
 
 from reflexion_core.models.backend import litellm, without_logging

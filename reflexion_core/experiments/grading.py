@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from reflexion_core.errors import ModelError, StoppedError, WorkbenchError
 from reflexion_core.experiments.threads import in_threads
-from reflexion_core.loop.attempts import given_attempt
 from reflexion_core.loop.methods import Move
 from reflexion_core.loop.moves import perform
 from reflexion_core.loop.session import Session
-from reflexion_core.records import Verdict
+from reflexion_core.records import Step, Verdict
 from reflexion_core.runs import Run
 
 
@@ -26,8 +25,9 @@ def grade_all(
         if lasting and run.task.evaluator == "judge":
             return position, lasting[0]
         move = Move("grade" if run.hidden_tests else "verdict", 1)
+        attempt = Step(kind="attempt", trial=1, author="user", text=completion)
         try:
-            step = perform(move, run.with_step(given_attempt(run, completion)), session)
+            step = perform(move, run.with_step(attempt), session)
         except StoppedError:
             raise
         except WorkbenchError as error:

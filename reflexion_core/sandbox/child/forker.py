@@ -26,6 +26,7 @@ def serve(control: int, app: int) -> int:
     for descriptor in (control, app_ended):
         poller.register(descriptor, select.POLLIN)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then collects the forks.
+    compile("", "", "exec")  # The first one builds the syntax tree's classes, which is slow.
     gc.freeze()  # A collection in a fork would copy every page that it looked at.
     while [ready for ready, _ in poller.poll(_IDLE_S * 1000)] == [control]:
         descriptors = socket.recv_fds(requests, 1, 2)[1]

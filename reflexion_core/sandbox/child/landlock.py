@@ -15,13 +15,16 @@ _FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _SET_NO_NEW_PRIVS = 38
 
-libc = ctypes.CDLL(None, use_errno=True)
+# Made on loading, which a warm parent does once for all its forks.
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_FUNCTIONS = {name: getattr(_LIBC, name) for name in ("syscall", "prctl", "capset")}
+_CAPABILITIES_V3 = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
 
 
 def call(purpose: str, function: str, *arguments: int | bytes) -> int:
     """Call libc, raising OSError on failure."""
     values = [ctypes.c_long(value) if isinstance(value, int) else value for value in arguments]
-    result: int = getattr(libc, function)(*values)
+    result: int = _FUNCTIONS[function](*values)
     if result < 0:
         raise OSError(f"{purpose}: {os.strerror(ctypes.get_errno())}")
     return result
@@ -30,8 +33,7 @@ def call(purpose: str, function: str, *arguments: int | bytes) -> int:
 def drop_privileges() -> None:
     """Give up all capabilities, for good: not even running a program as root restores them."""
     call("cannot refuse new privileges", "prctl", _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-    version_3 = ctypes.create_string_buffer(struct.pack("Ii", 0x20080522, 0))
-    call("cannot drop capabilities", "capset", ctypes.addressof(version_3), bytes(24))
+    call("cannot drop capabilities", "capset", ctypes.addressof(_CAPABILITIES_V3), bytes(24))
 
 
 def abi_version() -> int:

@@ -84,8 +84,7 @@ def install() -> int:
     """Filter this process and all it starts. Returns the descriptor on which it asks leave."""
     if not _PROGRAM:
         raise OSError(f"there is no system-call filter for this Python on {_MACHINE}")
-    code = ctypes.create_string_buffer(_PROGRAM)
-    header = struct.pack("HP", len(_PROGRAM) // 8, ctypes.addressof(code))
+    header = struct.pack("HP", len(_PROGRAM) // 8, ctypes.addressof(_BUFFER))
     set_filter, new_listener = 1, 8
     seccomp = numbers(OTHERS, _MACHINE)["seccomp"]
     return call("cannot apply seccomp", "syscall", seccomp, set_filter, new_listener, header)
@@ -142,3 +141,4 @@ def _return(action: int) -> Instruction:
 _MACHINE = os.uname().machine
 _IS_KNOWN = _MACHINE in _MACHINES and struct.calcsize("P") == 8
 _PROGRAM = b"".join(struct.pack("HBBI", *line) for line in build(_MACHINE)) if _IS_KNOWN else b""
+_BUFFER = ctypes.create_string_buffer(_PROGRAM)

@@ -52,13 +52,22 @@ _WANTED_BY_CALL = {
 Parts = tuple[ast.expr, ast.expr | None, str]
 
 
-def hook(owner: str, method: str, *arguments: ast.expr | int | str) -> ast.Call:
-    values = [value if isinstance(value, ast.expr) else ast.Constant(value) for value in arguments]
-    return ast.Call(ast.Attribute(ast.Name(owner, ast.Load()), method, ast.Load()), values, [])
+def place(node: ast.stmt | ast.expr) -> dict[str, Any]:
+    """Where a new node stands. ast.fix_missing_locations would walk the whole file for that."""
+    return {"lineno": node.lineno, "col_offset": node.col_offset}
+
+
+def hook(
+    at: ast.stmt | ast.expr, owner: str, method: str, *given: ast.expr | int | str
+) -> ast.Call:
+    here = place(at)
+    values = [item if isinstance(item, ast.expr) else ast.Constant(item, **here) for item in given]
+    function = ast.Attribute(ast.Name(owner, ast.Load(), **here), method, ast.Load(), **here)
+    return ast.Call(function, values, [], **here)
 
 
 def within(context: ast.expr, body: list[ast.stmt], name: str | None = None) -> ast.With:
-    item = ast.withitem(context, ast.Name(name, ast.Store()) if name else None)
+    item = ast.withitem(context, ast.Name(name, ast.Store(), **place(context)) if name else None)
     return ast.copy_location(ast.With([item], body), body[0])
 
 
@@ -70,6 +79,8 @@ class AssertRewriter(ast.NodeTransformer):
         self._in_try = False
 
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.expr):
+            return node  # It can hold no assert.
         outer = self._in_try
         self._in_try |= isinstance(node, ast.Try) and bool(node.handlers)
         result = super().visit(node)
@@ -107,7 +118,7 @@ class AssertRewriter(ast.NodeTransformer):
             }
         self.sites.append(site)
         marked = _Marker(marks).visit(node)
-        return within(hook(HARNESS, "assertion", len(self.sites) - 1), [marked], _IT)
+        return within(hook(node, HARNESS, "assertion", len(self.sites) - 1), [marked], _IT)
 
     def _origin(self, subject: ast.expr) -> ast.expr:
         """For `result = f(1)` and then `assert result == 2`, the call."""
@@ -127,10 +138,10 @@ class _Marker(ast.NodeTransformer):
         if isinstance(node, ast.Compare) and any(
             isinstance(operator, ast.Eq | ast.In) for operator in node.ops
         ):
-            node.left = hook(HARNESS, "honest", node.left)
-            node.comparators = [hook(HARNESS, "honest", value) for value in node.comparators]
+            node.left = hook(node, HARNESS, "honest", node.left)
+            node.comparators = [hook(node, HARNESS, "honest", value) for value in node.comparators]
         if node in self._marks and isinstance(node, ast.expr):
-            return ast.copy_location(hook(_IT, *self._marks[node], node), node)
+            return hook(node, _IT, *self._marks[node], node)
         return node
 
 

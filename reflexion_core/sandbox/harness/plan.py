@@ -12,7 +12,7 @@ from typing import Any
 
 from reflexion_core import syntax
 from reflexion_core.errors import InputError
-from reflexion_core.sandbox.harness.asserts import HARNESS, AssertRewriter, hook, within
+from reflexion_core.sandbox.harness.asserts import HARNESS, AssertRewriter, hook, place, within
 from reflexion_core.sandbox.harness.survey import (
     Definition,
     Function,
@@ -83,7 +83,7 @@ def _plan(source: str) -> Plan:
     rewriter.visit(tree)
     if survey.collected:
         _watch_functions(tree)
-    code = compile(ast.fix_missing_locations(tree), "tests.py", "exec", optimize=0)
+    code = compile(tree, "tests.py", "exec", optimize=0)
     return Plan(code, planner.steps, rewriter.sites, survey.collected, names, tested_builtins)
 
 
@@ -137,8 +137,10 @@ class _Planner:
             self.steps[index].rows.extend(self._tests_from(index))
         else:
             self.steps.append(Step("test", source, [index]))
-        runs = ast.copy_location(ast.If(ast.Name("@runs", ast.Load()), [node], []), node)
-        return [within(hook(HARNESS, "step", index), [runs], "@runs")]
+        runs = ast.copy_location(
+            ast.If(ast.Name("@runs", ast.Load(), **place(node)), [node], []), node
+        )
+        return [within(hook(node, HARNESS, "step", index), [runs], "@runs")]
 
     def _only_starts_runner(self, node: ast.stmt) -> bool:
         if isinstance(node, ast.Assert):
@@ -181,7 +183,7 @@ def _watch_functions(tree: ast.Module) -> None:
         if isinstance(node, Function):
             is_test = node.name.startswith("test")
             if is_test or node.decorator_list or node.name.startswith(_SET_UP):
-                node.body = [within(hook(HARNESS, "watch", is_test), node.body)]
+                node.body = [within(hook(node.body[0], HARNESS, "watch", is_test), node.body)]
 
 
 def _first_lines(node: ast.stmt) -> str:

@@ -21,6 +21,7 @@ from reflexion_core.sandbox.harness.failures import (
 Send = Callable[[dict[str, Any]], None]
 # A long loop would spend its time limit on reporting; after this many turns it goes quiet.
 _ANNOUNCED_TURNS = 100
+_WILDCARD = re.compile(r"\bANY\b")
 _OUTCOME_ERRORS = ("Skipped", "SkipTest", "XFailed", "Exit")
 
 
@@ -50,7 +51,7 @@ class Harness:
         """A failed assert that an `except` of the tests may have swallowed."""
         self.inside_test = False
         self._payload = payload
-        self._wildcards_allowed = bool(re.search(r"\bANY\b", payload["tests"]))
+        self._wildcards_allowed = bool(_WILDCARD.search(payload["tests"]))
         self._pristine = Snapshot(builtins)
         self._last: tuple[BaseException, Failure] | None = None
         self._turns: Counter[int] = Counter()
