@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from reflexion_core import Config, sandbox
+from reflexion_core.formats import bundled
 from tests.model_server import Fault, Hang, prompt_of
 from tests.support import ROOT, cases, ruling, write_lines
 
@@ -244,3 +245,12 @@ def test_every_setting_has_a_flag():
         "evaluator_function",
         "placebo",
     }
+
+
+def test_show_opens_a_recording_that_was_never_kept(cli):
+    recording = bundled.recordings()[0]
+
+    shown = cli("show", recording.id)
+
+    assert bundled.provenance(recording) in shown.out
+    assert cli("runs", "--json").json["runs"] == []

@@ -11,7 +11,7 @@ from reflexion_core.experiments import plan as planning
 from reflexion_core.experiments import runner
 from reflexion_core.experiments.arms import named_arm
 from reflexion_core.experiments.plan import Plan
-from reflexion_core.formats import bundled
+from reflexion_core.formats import suites
 from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.loop.session import Session
 from reflexion_core.models.caller import Caller
@@ -353,7 +353,7 @@ def test_a_bad_experiment_is_refused_whole(cli, store, server, words, message):
 
 
 def test_the_bundled_suite_and_its_reference_answers(config):
-    tasks = read_tasks(bundled.suite_file("short-tasks"))
+    tasks = read_tasks(suites.suite_file("short-tasks"))
     assert len(tasks) >= 40
     assert {task.evaluator for task in tasks} == {"tests", "exact", "judge"}
 

@@ -111,3 +111,12 @@ def test_a_control_does_not_count_for_the_reflection_prompt(bench, config, contr
     run = bench.start(Task(prompt="Q", expected="1"), config.replace(**control))
 
     assert "retry" in run.prompts and "reflection" not in run.prompts
+
+
+@pytest.mark.parametrize(("text", "warned"), [("Do better.", True), ("Why? {feedback}", False)])
+def test_saving_a_prompt_that_shows_the_model_nothing_warns(cli, text, warned):
+    Path("p.txt").write_text(text, encoding="utf-8")
+
+    saved = cli("prompts", "mine", "--save", "p.txt")
+
+    assert (saved.status, "neither its attempt" in saved.err) == (0, warned)

@@ -25,16 +25,19 @@ SMALL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 NEVER = threading.Event()
 
 APP = f"""
-import sys, threading, time
+import signal, sys, threading, time
 sys.path.insert(0, {str(ROOT)!r})
 from reflexion_core.models import local
 
 def start():
     print(local.endpoint({SMALL!r}, threading.Event()).api_base, flush=True)
 
+# A background job inherits an ignored Ctrl+C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     threading.Thread(target=start).start()
     time.sleep(60)
+    print("never interrupted")
 except KeyboardInterrupt:
     pass
 """

@@ -1,5 +1,6 @@
 """The logs of the Reflexion paper's programs. The small ones here are made up, in their layouts."""
 
+import csv
 import gzip
 import io
 import json
@@ -557,6 +558,20 @@ def test_lists_give_a_log_no_usage(store, cli):
     listed = cli("runs", "--json").json["runs"]
 
     assert {(run["tokens"], run["cost_usd"]) for run in listed} == {(None, None)}
+
+
+def test_exports_give_a_log_no_usage_and_no_set_up(store, cli):
+    batch, runs = batch_of(store, ("log.txt", questions_log()))
+
+    shown = cli("show", runs[0].id, "--json").json
+    cli("export", batch.id, "--format", "csv", "--output", "out.csv")
+    refused = cli("export", batch.id, "--format", "yaml", "--output", "out.yaml")
+
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert {(row["tokens"], row["cost_usd"]) for row in csv.DictReader(file)} == {("", "")}
+    assert (shown["tokens"], shown["cost_usd"]) == (None, None)
+    assert "A log has no set-up" in refused.err
+    assert not Path("out.yaml").exists()
 
 
 def test_the_experiments_page_shows_what_is_not_recorded_and_filters(store):

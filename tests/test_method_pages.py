@@ -5,7 +5,7 @@ import json
 import pytest
 
 from reflexion_core import Task
-from reflexion_core.formats.method_examples import method_examples
+from reflexion_core.formats.suites import method_examples
 from reflexion_core.loop.engine import new_run
 from reflexion_core.methods import METHODS
 from tests.screens import click, open_page, shown, widget

@@ -1,3 +1,4 @@
+import csv
 import json
 from collections import namedtuple
 from pathlib import Path
@@ -218,6 +219,16 @@ def test_the_majority_is_submitted(bench, server, config, answers, submitted, st
     assert len({request["seed"] for request in server.requests}) == 4
 
 
+def test_the_csv_gives_the_answer_that_won_the_vote(cli, bench, server, config):
+    server.says("Answer: 56", "Answer: 56", "Answer: 54", "Answer: 55")
+    run = bench.run(TASK, config.replace(method="self-consistency"))
+
+    cli("export", run.id, "--format", "csv", "--output", "out.csv")
+
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert [row["final_answer"] for row in csv.DictReader(file)] == ["56"]
+
+
 def test_programs_vote_together_whatever_their_layout(bench, server, config):
     server.says("def f(x): return 0", "def f(x): return x+x", "def f(x):\n  return x + x  # twice")
     task = Task(prompt="f", tests="assert f(0) == 0", hidden_tests="assert f(2) == 4")
@@ -401,7 +412,7 @@ def test_show_prints_critiques_checks_and_the_vote(cli, bench, server, config):
         return cli("show", bench.run(TASK, config.replace(method=method, trials=3)).id).out
 
     discussion = shown("generator-critic")
-    for text in ("Critique · asks for a change", "Rebuttal", "REBUTTAL", "Critique · accepts"):
+    for text in ("· asks for a change", "Answer to the critic", "REBUTTAL", "Critique · accepts"):
         assert text in discussion
     assert "  Check 1 · " in shown("critic")
     assert "Trial 2's answer is submitted, with 2 of 3 votes." in shown("self-consistency")

@@ -1,3 +1,4 @@
+import queue
 import socket
 import threading
 import time
@@ -7,6 +8,7 @@ import pytest
 from reflexion_core import Config, Role, Task
 from reflexion_core.config import Model
 from reflexion_core.errors import InputError, ModelError, StoppedError
+from reflexion_core.models.backend import litellm
 from reflexion_core.models.caller import Caller
 from reflexion_core.models.reasoning import split_reasoning
 from reflexion_core.prompts.prompt import Prompt
@@ -26,8 +28,9 @@ def caller(request):
     return Caller(on_text=(lambda *_: None) if request.param == "streamed" else None)
 
 
-def test_text_streams_in_without_its_reasoning(server, model):
-    server.says(Reply("\n<think>Hm, well.</think> One two", reasoning="Apart. ", delay_s=0.3))
+def test_text_streams_in_without_its_reasoning(server, model, monkeypatch):
+    monkeypatch.setattr("reflexion_core.models.provider._SHOW_EVERY_S", -1)
+    server.says(Reply("\n<think>Hm, well.</think> One two", reasoning="Apart. "))
     seen = []
 
     call = Caller(on_text=lambda text, _: seen.append(text)).ask(model, HELLO)
@@ -63,6 +66,21 @@ def test_usage_cost_and_cut_off(server, model, caller):
     assert (cut.text, cut.cut_off, cut.tokens, cut.cost_usd) == ("", True, 120, None)
     assert (priced.cut_off, priced.cost_usd) == (False, pytest.approx(0.00045))
     assert estimated.reply_tokens == 3
+
+
+def test_a_programs_own_litellm_callback_hears_every_call(server, model, monkeypatch):
+    heard = queue.Queue()
+
+    async def note(call, reply, start, end):
+        heard.put(reply.choices[0].message.content)
+
+    monkeypatch.setattr(litellm(), "_async_success_callback", [])
+    monkeypatch.setattr(litellm(), "success_callback", [note])
+    server.says("one", "two")
+
+    for expected in ("one", "two"):
+        Caller().ask(model, HELLO)
+        assert heard.get(timeout=30) == expected
 
 
 def test_a_step_records_only_the_parameters_that_were_sent(server):

@@ -150,3 +150,12 @@ def test_connections_are_reused_only_while_kept_open_and_a_failed_write_is_undon
 
     assert not side_file.exists()
     assert [store.settings.draft(name) for name in "ab"] == ["kept", "too"]
+
+
+def test_a_kept_connection_can_write_after_an_export(bench, store, config):
+    run = bench.start(Task(prompt="7 * 8?", expected="56"), config)
+    with store.kept_open():
+        store.imports.collect(run.id)
+        store.settings.save_draft("a", "kept")
+
+    assert store.settings.draft("a") == "kept"

@@ -9,7 +9,7 @@ import pytest
 from reflexion_core import Task, Workbench, WorkbenchError, environments
 from reflexion_core.environments import engine, guard, live
 from reflexion_core.errors import InputError
-from reflexion_core.formats import bundled
+from reflexion_core.formats import suites
 from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.loop import forks
 from tests.support import ROOT, skip_outside_ci, write_lines
@@ -61,7 +61,7 @@ def actions(*commands):
 
 
 def shipped(task_id):
-    return next(t for t in read_tasks(bundled.suite_file("text-worlds")) if t.id == task_id)
+    return next(t for t in read_tasks(suites.suite_file("text-worlds")) if t.id == task_id)
 
 
 def observe(world, *commands):

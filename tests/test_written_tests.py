@@ -61,13 +61,14 @@ def test_written_tests_drive_the_loop_and_the_tasks_own_only_grade(cli, server):
     [(WEAK, SQUARE, "passed", "unsolved"), (WRONG, RIGHT, "trial_limit", "solved")],
 )
 def test_the_grade_decides_where_written_tests_mislead(
-    bench, server, config, written, code, stop_reason, status
+    cli, bench, server, config, written, code, stop_reason, status
 ):
     server.says(written, code)
 
     run = bench.run(TASK, config.replace(trials=1))
 
     assert (run.stop_reason, run.status) == (stop_reason, status)
+    assert ("but the hidden tests did not" in cli("show", run.id).out) == (status == "unsolved")
 
 
 def test_tests_that_the_reference_fails_are_marked_and_can_be_switched_off(

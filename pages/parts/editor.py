@@ -9,8 +9,7 @@ from pages.parts import text
 from pages.parts.services import open_page, store
 from reflexion_core.errors import InputError
 from reflexion_core.loop.reflector import reflection_prompt
-from reflexion_core.prompts.catalogue import KINDS, check_prompt
-from reflexion_core.prompts.template import placeholders
+from reflexion_core.prompts.catalogue import KINDS, blind_warning, check_prompt
 from reflexion_core.records import new_id
 from reflexion_core.runs import Run
 
@@ -94,5 +93,5 @@ def preview(template: str, run: Run) -> None:
         return
     with st.container(key="preview"):
         text.block(reflection_prompt(run, template).text, mono=True)
-    if not placeholders(template) & {"trajectory", "answer", "feedback", "attempt"}:
-        text.notice("This prompt shows the model neither its attempt nor the feedback.", "warning")
+    if warning := blind_warning(template):
+        text.notice(warning, "warning")

@@ -1,9 +1,10 @@
 """The Workbench with no run open: a new run on the left, existing ones on the right."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages.parts import config_form, controls, editor, lineup, services, task_form, text
 from pages.parts.learn import demos
@@ -20,6 +21,30 @@ from reflexion_core.runs import Run
 
 _RECENT = 5
 _RECORDINGS = 3
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """What the form's settings say. They may not yet make a valid configuration."""
+
+    base: Config
+    changes: dict[str, Any]
+    compared: list[MethodName]
+
+    @property
+    def kind(self) -> str | None:
+        """The kind of prompt that the method reflects with, if it does."""
+        return METHODS[self.changes["method"]].reflects_with
+
+    @property
+    def original(self) -> str:
+        kind = self.kind or "reflection"
+        return str(self.changes.get(f"{kind}_prompt", self.base.prompt(kind)))
+
+    def config(self) -> Config:
+        kind = self.kind or "reflection"
+        draft = {f"{kind}_prompt": editor.current(self.original, kind)}
+        return self.base.overridden(self.changes).replace(**draft)
 
 
 def show_start() -> None:
@@ -46,62 +71,57 @@ def _new_run() -> None:
     fields = task_form.draw()
     method, actions = st.container(), st.container()
     fields |= task_form.draw_extras(fields["evaluator"])
+    choices = _settings(method, is_first_draw)
+    if choices.kind:
+        _prompt_editor(choices, Task(prompt=fields["prompt"] or "[the task]"))
+    with actions, text.shown_errors():
+        _actions(fields, choices)
+
+
+def _settings(method: DeltaGenerator, is_first_draw: bool) -> _Choices:
     key, base = config_form.starting_point()
-
-    def config() -> Config:
-        chosen = base.overridden(changes)
-        return chosen.replace(**{f"{kind}_prompt": editor.current(original, kind)})
-
     title = "Settings: trials, memory, tools, models, prompts"
     with st.expander(title, key="start-settings", on_change="rerun"):
         # These fifty folded widgets would hold up the first paint. Opening them redraws.
         if is_first_draw:
-            changes, compared = config_form.draw_method(key, base, method), []
-        else:
-            picker = st.container()
-            changes = config_form.draw(key, base, top=method)
-            compared = lineup.choose_methods()
-        reflects_with = METHODS[changes["method"]].reflects_with
-        kind = reflects_with or "reflection"
-        original = changes.get(f"{kind}_prompt", base.prompt(kind))
-        if not is_first_draw:
-            config_form.offer_to_save("start", config)
-            with picker:
-                _config_picker()
-    if reflects_with:
-        title = METHODS[changes["method"]].reflection_title
-        # Drawn only when open, since the editor makes Streamlit load pandas.
-        folded = st.expander(f"{title} prompt", key="start-prompt", on_change="rerun")
-        if folded.open:
-            with folded:
-                sketch = Run(Task(prompt=fields["prompt"] or "[the task]"), base)
-                _prompt_editor(original, changes["method"], sketch)
+            return _Choices(base, config_form.draw_method(key, base, method), [])
+        picker = st.container()
+        choices = _Choices(base, config_form.draw(key, base, top=method), lineup.choose_methods())
+        config_form.offer_to_save("start", choices.config)
+        with picker:
+            _config_picker()
+    return choices
 
-    with actions, text.shown_errors():
-        with st.container(horizontal=True, vertical_alignment="center"):
-            until = _buttons()
-            compare = st.button(
-                "Compare methods", help="Run each method on this task, side by side"
-            )
-            model = caller.label(changes["actor"]["model"] or changes["model"])
-            extras = {
-                f"your draft {kind} prompt": reflects_with
-                and editor.current(original, kind) != original,
-                "the first attempt below": fields["attempt"],
-                "self-written tests": changes["self_tests"] and fields["evaluator"] == "tests",
-            }
-            text.small(" and ".join([f"with {model}", *(name for name in extras if extras[name])]))
-        config_form.remember(base.overridden(changes))
-        store = services.store()
-        run_id = services.next_id("run", bool(until), store.find)
-        lineup_id = services.next_id("lineup", compare, store.experiments.find)
-        if until:
-            _begin(run_id, _task(fields), config(), until)
-        if compare:
-            task = _task(fields)
-            lineup.start(lineup_id, task, config(), compared, task_form.title_of(task))
-        if fields["evaluator"] == "judge" and (warning := small_judge_warning(config())):
-            text.notice(warning, "warning")
+
+def _actions(fields: dict[str, Any], choices: _Choices) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        until = _buttons()
+        compare = st.button("Compare methods", help="Run each method on this task, side by side")
+        text.small(_what_will_run(fields, choices))
+    config_form.remember(choices.base.overridden(choices.changes))
+    store = services.store()
+    run_id = services.next_id("run", bool(until), store.find)
+    lineup_id = services.next_id("lineup", compare, store.experiments.find)
+    if until:
+        _begin(run_id, _task(fields), choices.config(), until)
+    if compare:
+        task = _task(fields)
+        lineup.start(lineup_id, task, choices.config(), choices.compared, task_form.title_of(task))
+    if fields["evaluator"] == "judge" and (warning := small_judge_warning(choices.config())):
+        text.notice(warning, "warning")
+
+
+def _what_will_run(fields: dict[str, Any], choices: _Choices) -> str:
+    """Names what is in force although it is folded away."""
+    changes, kind = choices.changes, choices.kind
+    model = caller.label(changes["actor"]["model"] or changes["model"])
+    extras = {
+        f"your draft {kind} prompt": kind
+        and editor.current(choices.original, kind) != choices.original,
+        "the first attempt below": fields["attempt"],
+        "self-written tests": changes["self_tests"] and fields["evaluator"] == "tests",
+    }
+    return " and ".join([f"with {model}", *(name for name in extras if extras[name])])
 
 
 def _buttons() -> Until | None:
@@ -150,13 +170,17 @@ def _config_picker() -> None:
         )
 
 
-def _prompt_editor(original: str, method: MethodName, sketch: Run) -> None:
-    config = sketch.config.model_copy(update={"method": method})
-    kind = config.reflection_kind or ""
-    template = editor.edit(original, kind)
-    unchanged = template == original
-    st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
-    editor.preview(template, replace(sketch, config=config))
+def _prompt_editor(choices: _Choices, task: Task) -> None:
+    method, kind = choices.changes["method"], choices.kind or ""
+    title = f"{METHODS[method].reflection_title} prompt"
+    # Drawn only when open, since the editor makes Streamlit load pandas.
+    if not (folded := st.expander(title, key="start-prompt", on_change="rerun")).open:
+        return
+    with folded:
+        template = editor.edit(choices.original, kind)
+        unchanged = template == choices.original
+        st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
+        editor.preview(template, Run(task, choices.base.model_copy(update={"method": method})))
 
 
 def _recordings() -> None:

@@ -12,7 +12,7 @@ from reflexion_core import environments, wording
 from reflexion_core.config import Config
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import MATCHES_REFERENCE
-from reflexion_core.formats import bundled
+from reflexion_core.formats import suites
 from reflexion_core.formats import tasks as task_files
 from reflexion_core.formats.tasks import ReadOptions, Suite, Table
 from reflexion_core.formats.tasks.published import LAYOUTS
@@ -47,8 +47,8 @@ def draw(config: Config | None = None) -> Suite | None:
 
 
 def _bundled() -> tuple[str, bytes]:
-    name = st.selectbox("Suite", bundled.SUITES, label_visibility="collapsed", **kept("suite-name"))
-    return f"{name}.jsonl", read_bytes(bundled.suite_file(name))
+    name = st.selectbox("Suite", suites.SUITES, label_visibility="collapsed", **kept("suite-name"))
+    return f"{name}.jsonl", read_bytes(suites.suite_file(name))
 
 
 def _uploaded() -> tuple[str, bytes] | None:

@@ -12,8 +12,8 @@ from pages.parts.fields import Fields
 from pages.parts.services import kept, store
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import MATCHES_REFERENCE
-from reflexion_core.formats import bundled
-from reflexion_core.formats.method_examples import Example, method_examples
+from reflexion_core.formats import suites
+from reflexion_core.formats.suites import Example, method_examples
 from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.methods import METHODS
 from reflexion_core.records import Task
@@ -138,7 +138,7 @@ def _none() -> dict[str, Any]:
 
 @cache
 def _goals() -> dict[str | None, str]:
-    return {task.world: task.prompt for task in read_tasks(bundled.suite_file("text-worlds"))}
+    return {task.world: task.prompt for task in read_tasks(suites.suite_file("text-worlds"))}
 
 
 def _read_documents(typed: str) -> dict[str, str] | None:
@@ -150,7 +150,7 @@ def _read_documents(typed: str) -> dict[str, str] | None:
 
 
 def examples() -> list[Example]:
-    return [*(Example(task, {}) for task in bundled.examples()), *method_examples()]
+    return [*(Example(task, {}) for task in suites.examples()), *method_examples()]
 
 
 def _label(example: Example) -> str:

@@ -17,9 +17,9 @@ from reflexion_core.experiments.lab import replay as replaying
 from reflexion_core.experiments.lab.allowance import Allowance
 from reflexion_core.experiments.lab.replay import Column
 from reflexion_core.experiments.plan import distinct_needs
-from reflexion_core.formats import bundled, take_away
+from reflexion_core.formats import suites, take_away
 from reflexion_core.lab import FailureSet
-from reflexion_core.prompts.catalogue import shipped
+from reflexion_core.prompts.catalogue import blind_warning, shipped
 from reflexion_core.store import Store
 
 
@@ -32,6 +32,8 @@ def prompts(args: Namespace) -> Outcome:
         saved = store.library.save(args.kind, args.name, options.read_prompt(args.save), args.note)
         is_new = saved.label not in known
         say(f"Saved {saved.label}." if is_new else f"{saved.label} has this text already.")
+        if args.kind == "reflection" and (warning := blind_warning(saved.text)):
+            complain(f"{warning} Add {{trajectory}} or {{feedback}} to show them.")
         return asdict(saved), 0
     if not args.name:
         versions = store.library.versions(args.kind)
@@ -163,7 +165,7 @@ def _failure_set(
     """The named set, or one made from a task file's first attempts."""
     if str(args.tasks) in store.failures.names():
         return store.failures.load(str(args.tasks))
-    if not bundled.suite_path(args.tasks).expanduser().is_file():
+    if not suites.suite_path(args.tasks).expanduser().is_file():
         raise InputError(
             f"'{args.tasks}' is no failure set or file; 'reflexion failures' lists the sets."
         )

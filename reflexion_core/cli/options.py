@@ -12,7 +12,7 @@ from reflexion_core.config import ROLES, Config, Role
 from reflexion_core.errors import DownloadNeededError, InputError
 from reflexion_core.evaluators import TITLES
 from reflexion_core.evaluators.judge import small_judge_warning
-from reflexion_core.formats import bundled
+from reflexion_core.formats import suites
 from reflexion_core.formats.tasks import ReadOptions, Suite, read_suite
 from reflexion_core.formats.text import prompt_text, read_bytes
 from reflexion_core.loop.session import Session
@@ -96,7 +96,7 @@ def read_options(args: Namespace, stored: dict[str, Any] | None = None) -> ReadO
 def suite(args: Namespace, config: Config | None) -> Suite:
     if args.tasks.is_dir():
         return Suite(args.tasks.name, environments.games_in(args.tasks), {}, [], False)
-    return noted(read_suite(bundled.suite_path(args.tasks), read_options(args), config))
+    return noted(read_suite(suites.suite_path(args.tasks), read_options(args), config))
 
 
 def noted(found: Suite) -> Suite:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from types import TracebackType
 from typing import Any, Self
 
 Outcome = tuple[dict[str, Any], int]
@@ -23,35 +22,37 @@ class Progress:
     """A bar on standard error, drawn only on a terminal."""
 
     def __init__(self) -> None:
-        from rich import progress
-        from rich.console import Console
-
-        console = Console(stderr=True)
-        self._bar = progress.Progress(
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.TimeRemainingColumn(),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-            redirect_stdout=sys.stdout.isatty(),
-        )
-        self._task = self._bar.add_task("", total=1, visible=False)
+        self._bar = _new_bar() if sys.stderr.isatty() else None
 
     def show(self, message: str, fraction: float | None) -> None:
-        self._bar.update(
-            self._task, description=_inert(message), completed=fraction or 0, visible=bool(message)
-        )
+        if self._bar:
+            shown = {"description": _inert(message), "visible": bool(message)}
+            self._bar.update(self._bar.task_ids[0], completed=fraction or 0, **shown)
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._bar:
+            self._bar.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: object, traceback: TracebackType | None
-    ) -> None:
-        if not self._bar.disable:
+    def __exit__(self, *exception: object) -> None:
+        if self._bar:
             self._bar.stop()
+
+
+def _new_bar() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    )
+    bar.add_task("", total=1, visible=False)
+    return bar
 
 
 def _inert(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import lru_cache
 
 from reflexion_core import syntax
 
@@ -111,7 +112,9 @@ class Scanner:
             self.quote = ""
 
 
+@lru_cache(maxsize=32)
 def parse(text: str) -> list[ast.stmt] | None:
+    """None if it is not Python. The result is shared, so it must not be changed."""
     try:
         # Escapes do not change the structure, and invalid ones would print warnings.
         return syntax.parse(re.sub(r"\\.", "__", text)).body

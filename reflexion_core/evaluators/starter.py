@@ -39,10 +39,9 @@ def program(reply: str, starter: str | None) -> str:
         return _join(starter, code)
 
     last = definitions[-1]
-    support = _support(starter, last.start())
     defined = {match[1] for match in _DEFINITION.finditer(code)}
     if last[1] in defined and not _returns(parse(code) or []):
-        return _join(support, code)
+        return _join(_support(starter, last.start()), code)
 
     indent = _body_indent(starter)
     bodies = [_as_body(text, starter, indent) for text in _passages(reply)]
@@ -54,7 +53,7 @@ def program(reply: str, starter: str | None) -> str:
         if _statements(body) is None and _RETURN.search(body):
             return starter + body
     if defined or re.search(rf"^{last[1]} *=", code, re.MULTILINE):
-        return _join(support, code)
+        return _join(_support(starter, last.start()), code)
     acting = [body for body in bodies if any(map(does_something, _statements(body) or []))]
     return starter + acting[0] if acting else ""
 
@@ -100,12 +99,14 @@ def _as_body(text: str, starter: str, indent: str) -> str:
     """The text, indented so that it continues the starter."""
     first, _, rest = text.partition("\n")
     margin = margin_of(first)
-    readings = [text] if margin else []
-    readings.append(_shift(text, margin, indent))
+    if margin and parse(starter + text) is not None:
+        return text
+    readings = [_shift(text, margin, indent)]
     # Servers trim a reply, which takes the indentation of its first line only.
     for lost in (indent, "  ", "\t"):
         readings.append(_shift(f"{lost}{first.lstrip()}\n{rest}".rstrip(), lost, indent))
-    return next((body for body in readings if parse(starter + body) is not None), readings[0])
+    parsing = (body for body in readings if parse(starter + body) is not None)
+    return next(parsing, text if margin else readings[0])
 
 
 def _shift(text: str, old: str, new: str) -> str:

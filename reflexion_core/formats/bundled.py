@@ -1,4 +1,4 @@
-"""What ships in data/: example tasks and recorded runs."""
+"""The recorded runs that ship in data/demos."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,26 +8,10 @@ from typing import Any
 
 from reflexion_core import paths
 from reflexion_core.formats import archive
-from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.models.caller import label
-from reflexion_core.records import Task
 from reflexion_core.runs import Run
 from reflexion_core.store import Store
 from reflexion_core.store.imports import Bundle
-
-SUITES = ("short-tasks", "examples", "text-worlds")
-
-
-def suite_path(path: Path) -> Path:
-    """A bundled suite's name stands for its file, unless the user has a file of that name."""
-    if str(path) in SUITES and not path.is_file():
-        return suite_file(str(path))
-    return path
-
-
-@cache
-def examples() -> list[Task]:
-    return read_tasks(suite_file("examples"))
 
 
 @cache
@@ -64,10 +48,6 @@ def provenance(run: Run) -> str:
     if any(step.author == "user" for step in run.steps):
         return f"{said}. The reflection marked as an edit was written by another, larger model."
     return f"{said} and unedited."
-
-
-def suite_file(name: str) -> Path:
-    return paths.app_root() / "data" / "tasks" / f"{name}.jsonl"
 
 
 def recordings_folder() -> Path:

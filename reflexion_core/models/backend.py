@@ -14,6 +14,10 @@ from reflexion_core.errors import StoppedError
 from reflexion_core.records import new_id
 
 _POLL_S = 0.1
+# Its first call moves async callbacks to lists of their own.
+_CALLBACK_LISTS = ["callbacks"] + [
+    f"{way}{event}_callback" for way in ("", "_async_") for event in ("input", "success", "failure")
+]
 _start_lock = threading.Lock()
 _T = TypeVar("_T")
 
@@ -47,7 +51,7 @@ def without_logging(model: str, messages: list[dict[str, str]]) -> dict[str, Any
 
     There are none if the program around us has given litellm a callback, which needs those.
     """
-    if litellm().callbacks or litellm().success_callback or litellm().failure_callback:
+    if any(getattr(litellm(), name) for name in _CALLBACK_LISTS):
         return {}
     call_id = new_id()
     log = _silent_log()(

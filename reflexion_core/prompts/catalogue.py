@@ -144,3 +144,10 @@ def check_prompt(name: str, template: str) -> None:
     check_names(template, kind.variables, kind.title)
     for missing in sorted(set(kind.required) - placeholders(template)):
         raise InputError(f"The {kind.title} does not work without {{{missing}}}; add it.")
+
+
+def blind_warning(template: str) -> str:
+    """What to tell the writer of a reflection prompt that is valid but has nothing to go on."""
+    if placeholders(template) & {"trajectory", "answer", "feedback", "attempt"}:
+        return ""
+    return "This prompt shows the model neither its attempt nor the feedback."

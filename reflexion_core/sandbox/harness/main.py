@@ -69,9 +69,9 @@ def main(payload: dict[str, Any], send: Send) -> None:
     exec(payload["compiled"], vars(tests))
 
     if with_pytest:
-        send({"event": "collecting"})
+        harness.send({"event": "collecting"})
         with_pytest.run(harness, tests, folder, payload)
-    send({"event": "done"})
+    harness.send({"event": "done"})
     leave(0)  # Without waiting for threads that the attempt left running.
 
 

@@ -121,6 +121,7 @@ class _Session:
         return message
 
     def _record(self, data: dict[str, Any]) -> None:
+        self._settle(data.get("passed", []), "passed", {})
         match data["event"]:
             case "step":
                 self._rows = list(self._plan.steps[data["step"]].rows)

@@ -41,7 +41,7 @@ class Snapshot:
 
 class Harness:
     def __init__(self, payload: dict[str, Any], send: Send) -> None:
-        self.send = send
+        self._send = send
         self.sources = {
             SOLUTION: (payload["code"] or "").split("\n"),
             TESTS: payload["tests"].split("\n"),
@@ -57,7 +57,13 @@ class Harness:
         self._turns: Counter[int] = Counter()
         self._failed: set[int] = set()
         self._passed: set[int] = set()
+        self._untold: list[int] = []
         self._loops = 0
+
+    def send(self, message: dict[str, Any]) -> None:
+        """Passes travel with the next message, which halves their number."""
+        passed, self._untold = self._untold, []
+        self._send({**message, "passed": passed} if passed else message)
 
     def step(self, index: int) -> "_Step":
         return _Step(self, index, self._payload["steps"][index]["kind"])
@@ -100,7 +106,7 @@ class Harness:
             self._passed.add(index)
         # A test in a loop has not passed until the loop is over.
         if not self._loops and self._passed:
-            self.send({"event": "passed", "rows": sorted(self._passed)})
+            self._untold += sorted(self._passed)
             self._passed.clear()
 
     def _assertion_failed(self, assertion: Assertion, error: BaseException) -> None:

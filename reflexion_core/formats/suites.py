@@ -1,17 +1,39 @@
-"""Example tasks that each come with the settings that they show off."""
+"""The suites and example tasks that ship in data/tasks."""
 
 import json
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from reflexion_core import paths
 from reflexion_core.config import Config
+from reflexion_core.formats.tasks import read_tasks
 from reflexion_core.records import Task
+
+SUITES = ("short-tasks", "examples", "text-worlds")
+
+
+def suite_path(path: Path) -> Path:
+    """A bundled suite's name stands for its file, unless the user has a file of that name."""
+    if str(path) in SUITES and not path.is_file():
+        return suite_file(str(path))
+    return path
+
+
+@cache
+def examples() -> list[Task]:
+    return read_tasks(suite_file("examples"))
+
+
+def suite_file(name: str) -> Path:
+    return paths.app_root() / "data" / "tasks" / f"{name}.jsonl"
 
 
 @dataclass(frozen=True)
 class Example:
+    """A task with the settings that it shows off."""
+
     task: Task
     settings: dict[str, Any]
 
