@@ -13,6 +13,8 @@ PAGES = Path(__file__).resolve().parent / "pages"
 def main() -> None:
     st.set_page_config(page_title="Reflexion Workbench", page_icon="🪞", layout="wide")
     st.html(PAGES / "parts" / "style.css")
+    script = (PAGES / "parts" / "steady.js").read_text(encoding="utf-8")
+    st.html(f"<script>{{{script}}}</script>", unsafe_allow_javascript=True)
     pages = [
         st.Page(PAGES / "workbench.py", title="Workbench", default=True),
         st.Page(PAGES / "runs.py", title="Runs"),

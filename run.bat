@@ -1,12 +1,13 @@
 @echo off
 rem Double-click this on Windows. It does what `make run` does: set up .venv, then open the app.
+rem It avoids || and &&, which Wine's cmd gets wrong, so that it can be tried under Wine.
 setlocal
 cd /d "%~dp0"
 
 rem The copies of these two files in .venv say what was installed.
-fc /b requirements.txt .venv\requirements.txt >nul 2>nul || goto setup
-fc /b pyproject.toml .venv\pyproject.toml >nul 2>nul || goto setup
-goto open
+if not exist .venv\pyproject.toml goto setup
+.venv\Scripts\python -c "import filecmp, sys; sys.exit(not all(filecmp.cmp(f, '.venv/' + f, False) for f in sys.argv[1:]))" requirements.txt pyproject.toml 2>nul
+if %errorlevel% equ 0 goto open
 
 :setup
 set "PYTHON="
@@ -16,18 +17,23 @@ if not defined PYTHON (
     goto failed
 )
 echo Setting up .venv, which takes a few minutes the first time.
-%PYTHON% -m venv .venv || goto failed
-.venv\Scripts\python -m pip install --quiet --disable-pip-version-check -r requirements.txt || goto failed
-.venv\Scripts\python -m pip install --quiet --disable-pip-version-check --no-deps -e . || goto failed
+%PYTHON% -m venv .venv
+if %errorlevel% neq 0 goto failed
+.venv\Scripts\python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+if %errorlevel% neq 0 goto failed
+.venv\Scripts\python -m pip install --quiet --disable-pip-version-check --no-deps -e .
+if %errorlevel% neq 0 goto failed
 copy /y requirements.txt .venv >nul
 copy /y pyproject.toml .venv >nul
 
 :open
-.venv\Scripts\python -m reflexion_core ui %* || goto failed
+.venv\Scripts\python -m reflexion_core ui %*
+if %errorlevel% neq 0 goto failed
 exit /b 0
 
 :try
-%~1 -c "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))" >nul 2>nul && set "PYTHON=%~1"
+%~1 -c "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 16))" >nul 2>nul
+if %errorlevel% equ 0 set "PYTHON=%~1"
 exit /b 0
 
 :failed

@@ -13,6 +13,7 @@ from reflexion_core.records import Status
 from reflexion_core.store import Summary
 
 PAGE_SIZE = 100
+_WIDE = ("Run", "Diagnostics")
 EVALUATORS: dict[str | None, str] = {"function": "Own function"}
 EVALUATORS.update(TITLES.items())
 
@@ -77,7 +78,7 @@ def show_list(runs: list[Summary]) -> None:
         on_select="rerun",
         selection_mode="single-row-required",
         hide_index=True,
-        column_config={"Run": st.column_config.TextColumn(width="medium")},
+        column_config={name: st.column_config.TextColumn(width="medium") for name in _WIDE},
     )
     chosen = runs[next(iter(table.selection.rows), 0)]
     with st.container(border=True):

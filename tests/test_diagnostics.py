@@ -87,6 +87,9 @@ FOUND = [
     ("unchanged", 2, "“Sydney”",
      run_of(trial("Sydney", LESSON, attempt={"author": "log"}),
             trial("Sydney", attempt={"ballot": "its fingerprint"}))),
+    ("unchanged", 2, "It is “15 eggs”, which comes to the same as trial 1.",
+     run_of(trial("15", LESSON, attempt={"ballot": "15"}),
+            trial("15 eggs", attempt={"ballot": "15"}))),
     ("oscillates", 4, "trial 2, which is “a”", answering("a", "a", "b", "a")),
     ("fell", 2, "from 0.75 to 0.5", scoring(0.75, 0.5)),
     ("loops", 1, "“Search[x]” got the same observation 3 times",
@@ -189,5 +192,5 @@ def test_an_experiment_counts_findings_by_arm(cli, server):
 
     found = [{kind: n for kind, n in arm["findings"].items() if n} for arm in done["arms"]]
     assert found == [{}, {"cut_off": 1, "unchanged": 1}]
-    assert "Reflection is cut off: 0 of 1 run" in printed
+    assert "Attempt did not change: does not reflect" in printed
     assert "Reflection is cut off: 1 of 1 run" in printed

@@ -153,7 +153,7 @@ def test_one_reflection_against_the_old_one_and_none(bench, store, server, confi
     assert [line.split(" (")[0] for line in many[:3]] == [
         "New: passed 6 of 6",
         "Old: passed 0 of 6",
-        "None: passed 0 of 6",
+        "No reflection: passed 0 of 6",
     ]
     assert "cannot tell them apart" in few[3]
     assert "New against old: better" in many[3]

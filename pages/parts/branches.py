@@ -53,9 +53,12 @@ def show_side_by_side(first: Run, second: Run) -> None:
             text.heading(f"{run.title} · {run.fork_label or 'original'}")
             trials = wording.count(len(run.trials), "trial")
             text.small(f"{run.status} · {trials} · {wording.usage(run)} · {run.id}")
-    for pair in zip_longest(first.steps[shared:], second.steps[shared:]):
+    for position, pair in enumerate(zip_longest(first.steps[shared:], second.steps[shared:])):
         for column, run, step in zip(st.columns(2), (first, second), pair, strict=True):
-            if step:
+            if len(run.steps) == shared + position:
+                with column:
+                    text.small("This run has no more steps.")
+            elif step:
                 with column.container(border=True, gap="xsmall"):
                     text.heading(f"Trial {step.trial} · {wording.step_title(step.kind, run)}")
                     show_step(step, run.task)

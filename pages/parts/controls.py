@@ -71,7 +71,9 @@ def show_buttons(whole: Run, run: Run, *, working: bool) -> None:
             args=[until],
         )
     stop = services.worker().stop
-    st.button("Stop", shortcut=_key("X"), disabled=not working, on_click=stop, args=[run.id])
+    st.button(
+        "Stop", key="stop", shortcut=_key("X"), disabled=not working, on_click=stop, args=[run.id]
+    )
     if run.stop_reason:
         start_over = {"shown": 1, "trial": None}
         hint = "Show the saved steps again, one at a time. No model is called."

@@ -52,6 +52,20 @@ def discard(kind: str = "reflection") -> None:
     store().settings.save_draft(kind, None)
 
 
+def offer_to_discard(template: str, original: str, kind: str = "reflection") -> None:
+    """Discard, which turns into its own undo."""
+    key = f"discarded-{kind}"
+
+    def swap(draft: str | None) -> None:
+        st.session_state[key] = None if draft else template
+        store().settings.save_draft(kind, draft)
+
+    if template == original and (discarded := st.session_state.get(key)):
+        st.button("Bring the draft back", on_click=swap, args=[discarded])
+    else:
+        st.button("Discard changes", on_click=swap, args=[None], disabled=template == original)
+
+
 def offer_to_edit(template: str, key: str) -> None:
     """A button that makes this text the draft. The draft it replaces is saved first."""
     if st.button("Put it in the editor", key=key):

@@ -39,12 +39,18 @@ def show_experiment(experiment_id: str) -> None:
                 jobs.show_error(experiment.id, job)
             _what_is_left(experiment, job)
 
-    @st.fragment(run_every=_RESULTS_POLL_S if working or elsewhere else None)
+    running = working or elsewhere
+
+    @st.fragment(run_every=_RESULTS_POLL_S if running else None)
     def results() -> None:
-        now = store.experiments.load(experiment.id) if working or elsewhere else experiment
+        now = store.experiments.load(experiment.id) if running else experiment
         if not now.from_log:
-            text.small(f"Spent: {wording.spending(now)}")
-        show_results(now.batches, unfinished=bool(now.unfinished))
+            # It is read less often than the progress bar moves.
+            spent = wording.spending(now) if now.spent_calls or not running else "…"
+            text.small(f"Spent: {spent}")
+        # Runs in error are left out and said to be; nobody chose to stop at them.
+        unfinished = running or any(run.status != "error" for run in now.unfinished)
+        show_results(now.batches, unfinished=unfinished, running=running)
 
     results()
 
@@ -133,18 +139,14 @@ def _what_is_left(experiment: Experiment, job: Job | None) -> None:
         if message != said:
             text.notice(f"{wording.count(times, 'run')}: {message}", "error")
 
-    cancelled = all(run.status in ("paused", "error") for run in left) and len(left) > len(errored)
-    state = (
-        "The budget is used up. "
-        if experiment.out_of_budget
-        else "Cancelled. "
-        if cancelled and not any(run.imported for run in left)
-        else "Paused. "
-    )
-    done = len(experiment.runs) - len(left)
-    text.notice(
-        f"{state}{done:,} of {len(experiment.runs):,} runs are finished.{_outlook(experiment)}"
-    )
+    done = f"{len(experiment.runs) - len(left):,} of {len(experiment.runs):,} runs are finished."
+    if len(left) == len(errored) and not experiment.out_of_budget:
+        text.notice(
+            f"{done} The rest are in error, and the results leave them out. An arm's settings "
+            "are fixed, so to use another model or judge, start a new experiment with it."
+        )
+    else:
+        text.notice(f"{_why_stopped(experiment)} {done}{_outlook(experiment)}")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         budget = _larger_budget(experiment) if experiment.out_of_budget else experiment.budget
         rest = len(left) > len(errored) and st.button("Run the rest", type="primary")
@@ -153,6 +155,14 @@ def _what_is_left(experiment: Experiment, job: Job | None) -> None:
         services.store().experiments.set_budget(experiment.id, budget)
         play(experiment.id, only_runs={run.run_id for run in errored} if retry else None)
         st.rerun()
+
+
+def _why_stopped(experiment: Experiment) -> str:
+    if experiment.out_of_budget:
+        return "The budget is used up."
+    left = experiment.unfinished
+    shelved = all(run.status in ("paused", "error") and not run.imported for run in left)
+    return "Cancelled." if shelved else "Paused."
 
 
 def _outlook(experiment: Experiment) -> str:

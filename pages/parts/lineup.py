@@ -57,10 +57,12 @@ def show_lineup(lineup_id: str) -> None:
     experiment = store.experiments.find(lineup_id)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html(text.tag("title", experiment.name if experiment else "Compare methods", "h1"))
+        if st.button("New experiment", size="small"):
+            services.open_page("experiments")
         st.button("New run", size="small", on_click=st.query_params.clear)
     text.small(
         "The methods start from the same first attempt. One task shows how they work, and not "
-        "which is better: for that, make them the arms of an experiment."
+        "which is better: for that, start a new experiment and add them under More arms."
     )
     working = jobs.show_job(lineup_id, "Starting…")
     if experiment is None:

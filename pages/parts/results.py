@@ -10,12 +10,20 @@ from reflexion_core.analysis.comparison import Comparison, compare_all, reflecti
 from reflexion_core.results import Batch, named_apart
 
 
-def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
-    if not any(batch.scored for batch in batches):
-        text.small("Results appear here as runs finish.")
-        grid.show_grid(batches)
-        return
+def show_results(batches: Sequence[Batch], *, unfinished: bool, running: bool = False) -> None:
+    # While it runs the grid leads, since it keeps its size and the figures would push it about.
+    above, below = st.container(), st.container()
     batches = named_apart(batches)
+    with above if running else below:
+        grid.show_grid(batches)
+    with below if running else above:
+        if any(batch.scored for batch in batches):
+            _figures(batches, unfinished)
+        else:
+            text.small("Results appear here as runs finish.")
+
+
+def _figures(batches: Sequence[Batch], unfinished: bool) -> None:
     comparisons = _verdicts(batches, unfinished)
 
     for batch in batches:
@@ -29,7 +37,6 @@ def show_results(batches: Sequence[Batch], *, unfinished: bool) -> None:
     if any(findings := curves.findings(batches)):
         text.heading("Diagnostics")
         grid.show_overview(names, findings)
-    grid.show_grid(batches)
 
 
 def _charts(batches: Sequence[Batch]) -> None:
@@ -38,6 +45,9 @@ def _charts(batches: Sequence[Batch]) -> None:
         text.small(f"No chart: results by trial were not recorded for {' and '.join(unknown)}.")
         return
     lines = {batch.name: curves.curve(batch) for batch in curves.on_common_tasks(batches)}
+    if not any(lines.values()):
+        text.small("No chart: no task has a result in every arm yet.")
+        return
     columns = st.columns(1 if any(batch.from_log for batch in batches) else 2)
     with columns[0]:
         text.heading("Solved by trial, with 95% intervals")

@@ -33,31 +33,23 @@ def show_run(run_id: str) -> None:
     latest = max(1, len(run.trials), move.trial if active and isinstance(move, Move) else 0)
     selected = min(services.number_in_url("trial") or latest, latest)
 
-    found = diagnose(run)
-
-    top, chart = st.columns([3, 1])
-    with top:
-        _header(run)
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            controls.show_buttons(whole, run, working=active is not None)
-    with chart:
-        _menu(run)
-        if run.is_scored:
-            st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
-    with st.container(gap="xsmall"):
-        _notices(run, None if active else job, replaying=run is not whole or whole.recorded)
-        with st.container(horizontal=True, gap="xsmall", key="strip"):
-            controls.show_strip(run, selected, latest, found)
-
-    with st.container(gap="xsmall"):
-        if st.query_params.get("view") == "all":
-            for number in range(1, latest + 1):
-                text.heading(f"Trial {number}")
-                _trial(run, number, active, found)
-        else:
-            _trial(run, selected, active, found)
-    with st.container():
-        branches.show_tree(whole)
+    # steady.js finds it by this key.
+    with st.container(key="played"):
+        _top(whole, run, working=active is not None)
+        found = diagnose(run)
+        with st.container(gap="xsmall"):
+            _notices(run, None if active else job, replaying=run is not whole or whole.recorded)
+            with st.container(horizontal=True, gap="xsmall", key="strip"):
+                controls.show_strip(run, selected, latest, found)
+        with st.container(gap="xsmall"):
+            if st.query_params.get("view") == "all":
+                for number in range(1, latest + 1):
+                    text.heading(f"Trial {number}")
+                    _trial(run, number, active, found)
+            else:
+                _trial(run, selected, active, found)
+        with st.container():
+            branches.show_tree(whole)
     show_trying(run, selected)
     # Keep is at the foot of the page, and the fork that it opens plays at the head.
     text.scroll_to(".rx-title", once_for=run.id)
@@ -68,6 +60,18 @@ def show_run(run_id: str) -> None:
         jobs.redraw_when(lambda: not active.active or active.move is not move_drawn)
     elif whole.status == "running":
         jobs.redraw_when(lambda: services.store().find(run_id) != whole, _ELSEWHERE_POLL_S)
+
+
+def _top(whole: Run, run: Run, *, working: bool) -> None:
+    left, right = st.columns([3, 1])
+    with left:
+        _header(run)
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            controls.show_buttons(whole, run, working=working)
+    with right:
+        _menu(run)
+        if run.is_scored:
+            st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
 
 
 def _trial(run: Run, number: int, job: Job | None, findings: list[Finding]) -> None:
@@ -105,11 +109,13 @@ def _menu(run: Run) -> None:
             on_click=edits.begin,
             args=[edits.change_settings, run],
         )
-        if run.batch_id and st.button("Experiment", size="small"):
+        if run.batch_id:
             owner = services.store().experiments.load(run.batch_id, with_runs=False)
             if lineup.fits(owner):
-                services.open_page("workbench", lineup=owner.id)
-            services.open_page("experiments", experiment=owner.id)
+                if st.button("All methods", size="small"):
+                    services.open_page("workbench", lineup=owner.id)
+            elif st.button("Experiment", size="small"):
+                services.open_page("experiments", experiment=owner.id)
         exporting.menu(run.id, small=True)
         st.button("New run", size="small", on_click=st.query_params.clear)
 
@@ -138,6 +144,6 @@ def _notices(run: Run, ended: Job | None, *, replaying: bool) -> None:
     elif run.from_log:
         text.notice(f"From the log {run.imported}. An edit forks it, for your model to go on.")
     elif replaying:
-        text.notice("Replaying saved steps. No model is called.")
+        text.notice("Replaying saved steps. No model is called, and Play skips to the end.")
     if run.config.reveal_expected:
         text.notice("In this run the feedback gives the expected answer away.", "warning")

@@ -178,8 +178,7 @@ def _prompt_editor(choices: _Choices, task: Task) -> None:
         return
     with folded:
         template = editor.edit(choices.original, kind)
-        unchanged = template == choices.original
-        st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
+        editor.offer_to_discard(template, choices.original, kind)
         editor.preview(template, Run(task, choices.base.model_copy(update={"method": method})))
 
 

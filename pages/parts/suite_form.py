@@ -144,6 +144,7 @@ def _columns(table: Table, key: str) -> dict[str, Any]:
                 choices,
                 index=choices.index(guess.get(field)),
                 format_func=lambda column: "—" if column is None else column,
+                placeholder="—",
                 **kept(f"{key}-column-{field}"),
             )
     return {"columns": {f: column for f, column in chosen.items() if column != guess.get(f)}}
@@ -151,12 +152,13 @@ def _columns(table: Table, key: str) -> dict[str, Any]:
 
 def _evaluator(key: str) -> dict[str, Any]:
     left, right = st.columns([1, 2])
-    titles: dict[str | None, str] = {None: "As each task says"}
-    titles.update((name, title) for name, title in TITLES.items() if name != "world")
+    titles = {name: title for name, title in TITLES.items() if name != "world"}
     evaluator = left.selectbox(
         "Evaluator for all",
         list(titles),
+        index=None,
         format_func=titles.__getitem__,
+        placeholder="As each task says",
         **kept(f"{key}-evaluator"),
     )
     fields: dict[str, Any] = {"evaluator": evaluator}

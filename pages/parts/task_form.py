@@ -27,6 +27,12 @@ _MATCH = {
     "hotpotqa": "HotpotQA's own normalisation",
 }
 _TEXTS = ("prompt", "context", "tests", "hidden_tests", "expected", "rubric", "attempt", "solution")
+_EVALUATORS = """What decides whether an attempt passes.
+- **Unit tests** run its code in a sandbox.
+- **Judge LLM** has a model mark it against your criteria.
+- **Exact match** compares its final answer with yours.
+- **Text world** is a game of typed commands, which passes when it is won.
+- **No evaluator** leaves that to you, for methods such as Self-Refine."""
 
 
 def fill(task: Task) -> None:
@@ -49,6 +55,7 @@ def draw() -> dict[str, Any]:
             list(TITLES),
             format_func=TITLES.__getitem__,
             required=True,
+            help=_EVALUATORS,
             **kept("task-evaluator"),
         ),
     }

@@ -55,8 +55,7 @@ def _editor(run: Run, number: int, ready: bool, key: str, place: dict[str, str])
             tried = st.button("Try on this trial", type="primary", disabled=not ready)
             samples = _samples() if run.config.is_steered else 0
             editor.offer_versions(template, kind)
-            unchanged = template == own
-            st.button("Discard changes", on_click=editor.discard, args=[kind], disabled=unchanged)
+            editor.offer_to_discard(template, own, kind)
         if not ready:
             needed = "failed" if run.config.is_steered else "is finished"
             text.small(f"To try it, pick a trial that {needed}.")
@@ -65,8 +64,9 @@ def _editor(run: Run, number: int, ready: bool, key: str, place: dict[str, str])
         elif template != own:
             text.small("This run keeps its own prompt until you try and keep this one.")
     with right:
-        text.heading(f"As it would be sent for trial {number}")
+        # A trial that has only begun has no step to show yet.
         so_far = through_trial(run, number)
+        text.heading(f"As it would be sent for trial {max(1, len(so_far.trials))}")
         editor.preview(template, ready_to_reflect(run, number) if ready else so_far)
     if tried:
         with text.shown_errors():
@@ -126,14 +126,20 @@ def _comparison(run: Run, number: int, key: str, job: Job) -> None:
             st.button("Stop trying", on_click=services.worker().dismiss, args=[key])
             jobs.live(job, "The reflector is reading the prompt…")
         else:
-            _offer(job.result.fork, key)
+            _offer(run, job.result.fork, key)
     if job.result and job.result.pass_rates:
         with old:
             text.heading("The next attempt, sampled")
             text.notice("\n".join(job.result.pass_rates))
+    elif job.result and run.config.is_steered:
+        with old:
+            text.notice(
+                "Does it help? Keep and play on shows one attempt. To compare pass rates, set "
+                "Samples to 5 or more and try again."
+            )
 
 
-def _offer(fork: Run, key: str) -> None:
+def _offer(run: Run, fork: Run, key: str) -> None:
     show_step(fork.steps[-1], fork.task)
     with st.container(horizontal=True, vertical_alignment="center"):
         play = st.button("Keep and play on", type="primary")
@@ -144,5 +150,6 @@ def _offer(fork: Run, key: str) -> None:
                 controls.advance(fork, "end")
             services.open_run(fork.id)
         st.button("Throw away", on_click=services.worker().dismiss, args=[key])
-        text.small("Keeping makes a fork.")
+        longer = fork.config.trials > run.config.trials
+        text.small(f"Keeping makes a fork{', with one more trial' * longer}.")
     show_evidence(fork.steps[-1], fork.task)

@@ -9,6 +9,7 @@ import numpy as np
 from reflexion_core.analysis.comparison import task_rows
 from reflexion_core.analysis.statistics import Interval, wilson
 from reflexion_core.diagnostics import TITLES
+from reflexion_core.diagnostics.findings import NEED_A_REFLECTION, Kind
 from reflexion_core.records import total_cost
 from reflexion_core.results import Batch
 from reflexion_core.wording import count, money
@@ -122,9 +123,18 @@ def findings(batches: Sequence[Batch]) -> list[dict[str, str]]:
     counts = [batch.finding_counts for batch in batches]
     seen = [kind for kind in TITLES if any(counted[kind] for counted in counts)]
     return [
-        {TITLES[kind]: f"{counted[kind]} of {count(len(batch.runs), 'run')}" for kind in seen}
+        {TITLES[kind]: _runs_with(kind, counted[kind], batch) for kind in seen}
         for batch, counted in zip(batches, counts, strict=True)
     ]
+
+
+def _runs_with(kind: Kind, found: int, batch: Batch) -> str:
+    """A zero beside an arm that never reflects would read as a point in its favour."""
+    config = batch.config
+    reflects = config.shows_reflections if config.is_steered else config.reflection_kind
+    if kind in NEED_A_REFLECTION and not found and not reflects:
+        return "does not reflect"
+    return f"{found} of {count(len(batch.runs), 'run')}"
 
 
 def cautions(batches: Sequence[Batch]) -> list[str]:

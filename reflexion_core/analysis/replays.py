@@ -121,4 +121,5 @@ def pass_rates(outcomes: dict[str, list[bool]], new: str) -> list[str]:
 
 
 def _share(part: int, whole: int, interval: Interval) -> str:
-    return f"{part} of {whole} ({part / whole:.0%}; {interval[0]:.0%} to {interval[1]:.0%})"
+    low, high = interval
+    return f"{part} of {whole} ({part / whole:.0%}; 95% interval {low:.0%} to {high:.0%})"

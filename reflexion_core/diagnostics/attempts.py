@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from reflexion_core.diagnostics.findings import Finding, Kind, quoted
-from reflexion_core.records import Step
 from reflexion_core.runs import Run, Trial
 
 _LOOP_TIMES = 3
@@ -22,14 +21,20 @@ def identities(trials: list[Trial]) -> list[str | None]:
         if step is None or (step.text is None and step.trajectory is None):
             names.append(None)
         else:
-            names.append(step.ballot if by_ballot and step.ballot else _plain(_said(trial, step)))
+            names.append(step.ballot if by_ballot and step.ballot else _plain(_said(trial)))
     return names
 
 
-def _said(trial: Trial, attempt: Step) -> str:
+def _said(trial: Trial) -> str:
     """An attempt that gave no answer can only be told by what it did."""
+    attempt = trial.step("attempt")
+    assert attempt
     actions = [step.action.text for step in trial.acting if step.action]
     return attempt.answer or "\n".join(actions) or attempt.text or ""
+
+
+def _quote(trial: Trial) -> str:
+    return quoted(said) if (said := _said(trial)).strip() else "empty"
 
 
 def _plain(text: str) -> str:
@@ -47,15 +52,19 @@ def in_attempts(run: Run) -> Iterator[Finding]:
         # In a vote the attempts are independent, so their order means nothing.
         if run.config.method == "self-consistency" or not position:
             continue
-        name, before, step = names[position], trials[position - 1], trial.step("attempt")
-        if name is not None and step and names[position - 1] is not None:
-            said = quoted(_said(trial, step)) if name else "empty"
+        name, before = names[position], trials[position - 1]
+        if name is not None and names[position - 1] is not None:
             if name == names[position - 1] and before.step("reflection"):
-                evidence = f"As in trial {before.number}, it is {said}."
+                same = _plain(_said(trial)) == _plain(_said(before))
+                evidence = (
+                    f"As in trial {before.number}, it is {_quote(trial)}."
+                    if same
+                    else f"It is {_quote(trial)}, which comes to the same as trial {before.number}."
+                )
                 yield Finding("unchanged", trial.number, evidence)
             elif name != names[position - 1] and name in names[:position]:
-                left = position - names[:position][::-1].index(name)
-                evidence = f"It goes back to that of trial {left}, which is {said}."
+                left = trials[position - 1 - names[:position][::-1].index(name)]
+                evidence = f"It goes back to that of trial {left.number}, which is {_quote(left)}."
                 yield Finding("oscillates", trial.number, evidence)
         yield from _falling(trials[max(0, position - 2) : position + 1])
 

@@ -33,6 +33,7 @@ TITLES: dict[Kind, str] = {
     "crowded": "Memory is near the context limit",
 }
 ABOUT_THE_REFLECTION: tuple[Kind, ...] = ("repeats", "leaks", "empty", "cut_off", "solution")
+NEED_A_REFLECTION: tuple[Kind, ...] = (*ABOUT_THE_REFLECTION, "unchanged")
 ABOUT_THE_SCORE: tuple[Kind, ...] = ("fell", "diverges")
 
 

@@ -216,3 +216,51 @@ def test_a_dialog_keeps_its_text_while_the_run_plays_and_holds_off_shortcuts(
     expect(button(page, "Save key")).to_be_visible()
     page.get_by_role("link", name="Workbench").click()
     expect(part(page, "status")).to_contain_text("Unsolved")
+
+
+def test_the_editor_stays_still_and_keeps_focus_while_trials_stream(
+    page, app, server, bench, config
+):
+    lines = "\n ".join(f"Line {number}." for number in range(12))
+    server.respond = lambda request: Reply(f"{lines}\nAnswer: 51", delay_s=0.05)
+    run = bench.start(PRODUCT, config.replace(trials=3))
+    page.goto(f"{app.url}/?run={run.id}")
+    button(page, "Play").click()
+    expect(part(page, "status")).to_contain_text("Now:")
+    editor(page).click()
+
+    heights = []
+    while "Unsolved" not in part(page, "status").inner_text() and len(heights) < 600:
+        page.keyboard.type("x", delay=80)
+        heights.append(editor(page).bounding_box()["y"])
+
+    assert max(heights) - min(heights) < 3
+    expect(editor(page)).to_be_focused()
+    typed = editor(page).input_value()
+    assert "x" * len(heights) in typed
+    button(page, "Discard changes").click()
+    expect(editor(page)).to_have_value(config.reflection_prompt)
+    button(page, "Bring the draft back").click()
+    expect(editor(page)).to_have_value(typed)
+
+
+def test_the_keyboard_and_an_unfolded_part_keep_their_place(page, app, server, bench, config):
+    go_on = threading.Event()
+    server.says("51")
+    server.respond = lambda request: go_on.wait(60) and "52"
+    run = bench.start(PRODUCT, config.replace(trials=2))
+    page.goto(f"{app.url}/?run={run.id}")
+    button(page, "Step").focus()
+    for following in ("evaluate", "reflect"):
+        expect(button(page, "Step")).to_be_focused()
+        page.keyboard.press("Enter")
+        expect(part(page, "status")).to_contain_text(f"Next: {following}")
+
+    button(page, "Play").click()
+    expect(part(page, "status")).to_contain_text("Now:")
+    part(page, "trajectory-1").get_by_text("Prompt sent").click()
+    expect(page).to_have_url(re.compile("trial=1"))
+    go_on.set()
+
+    expect(part(page, "status")).to_contain_text("Unsolved")
+    expect(part(page, "trajectory-1").locator("details[open]")).to_contain_text("7 * 8?")

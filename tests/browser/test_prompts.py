@@ -57,4 +57,4 @@ def test_try_with_samples_compares_pass_rates(page, app, server, bench, config):
 
     expect(part(page, "old-reflection")).to_contain_text("I will try harder.")
     expect(part(page, "tried")).to_contain_text("New: passed 5 of 5")
-    expect(part(page, "tried")).to_contain_text("None: passed 0 of 5")
+    expect(part(page, "tried")).to_contain_text("No reflection: passed 0 of 5")

@@ -52,8 +52,7 @@ def _editor(config: Config, example: Failure) -> str:
         template = editor.edit(config.reflection_prompt)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             editor.offer_versions(template)
-            unchanged = template == config.reflection_prompt
-            st.button("Discard changes", on_click=editor.discard, disabled=unchanged)
+            editor.offer_to_discard(template, config.reflection_prompt)
     with right:
         text.heading(f"As it would be sent for “{example.title}”")
         editor.preview(template, example.run(config))
@@ -68,7 +67,10 @@ def _columns(config: Config, template: str) -> tuple[list[Column], int]:
     )
     choice, size = st.columns([4, 1])
     chosen = choice.multiselect(
-        "Versions to put beside it", list(versions), **kept("replay-versions")
+        "Versions to put beside it",
+        list(versions),
+        help="From the Library. A draft that you ran but never named is saved there as *unnamed*.",
+        **kept("replay-versions"),
     )
     hint = "How often each failure is replayed under each prompt."
     count = size.number_input(

@@ -38,9 +38,9 @@ def show_tune() -> None:
 
 def _form(found: FailureSet, config: Config, key: str) -> None:
     text.small(
-        "A proposer model reads how the prompt did on some failures and writes a new one; gepa "
-        "keeps those that fix more. The winner is then scored on the held-out part, which the "
-        "search never sees."
+        "A proposer model reads how the prompt did on some failures and writes a new one. The "
+        "search (the GEPA optimiser) keeps those that fix more. The winner is then scored on the "
+        "held-out part, which the search never sees."
     )
     calls, rounds, model, address, name = st.columns([1, 1, 2, 2, 1.5])
     hint = "A hard limit on every model call, held-out scoring included."

@@ -159,7 +159,7 @@ def compare_reflections(
     store: Store, before: Run, fork: Run, old: Step | None, count: int, session: Session
 ) -> list[str]:
     """Sample the attempt after one failure with a fork's new reflection, the old one and none."""
-    lessons = {"New": fork.steps[-1:], **({"Old": (old,)} if old else {}), "None": ()}
+    lessons = {"New": fork.steps[-1:], **({"Old": (old,)} if old else {}), "No reflection": ()}
     starts = [Failure(task=fork.task, steps=(*before.steps, *more)) for more in lessons.values()]
     column = Column("next attempt", fork.config, None)
     wanted = cells(store, [column], starts, count)

@@ -14,6 +14,9 @@ from reflexion_core.formats.report.blocks import (
     Verbatim,
 )
 
+_SHAPES = "●■◆▲▼✚★"
+"""So that arms differ by more than their colour."""
+
 
 class Markup(str):
     """HTML that is safe as it is."""
@@ -89,13 +92,14 @@ def _chart(curves: Curves) -> Markup:
     for position, (name, points) in enumerate(curves.by_name.items()):
         # Side by side, or the arms' intervals would hide each other.
         arm, colour = position - (len(curves.by_name) - 1) / 2, f"arm-{position % 6}"
+        shape = _SHAPES[position % len(_SHAPES)]
         line = " ".join(f"{x(p.trial, arm)},{y(p.rate)}" for p in points)
         bars = "".join(f"M{x(p.trial, arm)} {y(p.interval[0])}V{y(p.interval[1])}" for p in points)
         drawn = [tag("polyline", "", points=line), tag("path", "", d=bars)]
         for p in points:
             hint = tag("title", "", f"{name}, trial {p.trial}: {p.solved} solved ({p.rate:.0%})")
-            drawn.append(tag("circle", "", hint, cx=x(p.trial, arm), cy=y(p.rate), r=4))
+            drawn.append(tag("text", "point", hint, shape, x=x(p.trial, arm), y=y(p.rate)))
         parts.append(tag("g", colour, *drawn))
-        legend.append(tag("span", "", tag("b", colour, "● "), name))
+        legend.append(tag("span", "", tag("b", colour, f"{shape} "), name))
     svg = tag("svg", "", *parts, viewBox="0 0 640 280", role="img", aria_label="Solved by trial")
     return tag("figure", "chart", tag("figcaption", "", *legend), svg)
