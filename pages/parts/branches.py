@@ -7,7 +7,7 @@ import streamlit as st
 
 from pages.parts import services, text
 from pages.parts.diffs import show_changes
-from pages.parts.steps import show_evidence, show_step
+from pages.parts.steps import show_whole
 from reflexion_core import wording
 from reflexion_core.runs import Run, shared_steps
 from reflexion_core.store import Summary
@@ -61,8 +61,7 @@ def show_side_by_side(first: Run, second: Run) -> None:
             elif step:
                 with column.container(border=True, gap="xsmall"):
                     text.heading(f"Trial {step.trial} · {wording.step_title(step.kind, run)}")
-                    show_step(step, run.task)
-                    show_evidence(step, run.task)
+                    show_whole(step, run.task)
 
 
 def _differences(first: Run, second: Run) -> None:

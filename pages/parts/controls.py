@@ -1,5 +1,6 @@
 """The buttons that move a run, and the strip that moves between its trials."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import streamlit as st
@@ -82,7 +83,11 @@ def show_buttons(whole: Run, run: Run, *, working: bool) -> None:
         text.small(_status(run, move, working=working))
 
 
-def show_strip(run: Run, selected: int, latest: int, findings: list[Finding]) -> None:
+def show_strip(
+    run: Run, selected: int, latest: int, findings: list[Finding], turn: Callable[..., None]
+) -> None:
+    """`turn` is given the changes to the URL."""
+
     def button(label: str, number: int, **options: str) -> None:
         st.button(
             label,
@@ -90,7 +95,7 @@ def show_strip(run: Run, selected: int, latest: int, findings: list[Finding]) ->
             type="primary" if number == selected and not options else "secondary",
             shortcut=_key(options.get("shortcut")),
             disabled=not 1 <= number <= latest,
-            on_click=set_place,
+            on_click=turn,
             kwargs={"trial": number, "view": None},
         )
 
@@ -108,7 +113,7 @@ def show_strip(run: Run, selected: int, latest: int, findings: list[Finding]) ->
     st.button(
         "One trial" if stacked else "All trials",
         shortcut=_key("A"),
-        on_click=set_place,
+        on_click=turn,
         kwargs={"view": None if stacked else "all"},
     )
 

@@ -75,13 +75,15 @@ def offer_to_edit(template: str, key: str) -> None:
 
 def offer_versions(template: str, kind: str = "reflection") -> None:
     """Load a version from the library into the editor, or save the editor's text as one."""
+    if not (popover := st.popover("Library", on_change="rerun")).open:
+        return
     versions = {version.label: version.text for version in store().library.versions(kind)}
 
     def load() -> None:
         _replace_draft(versions[st.session_state["load-version"]], kind)
         st.session_state["load-version"] = None
 
-    with st.popover("Library"):
+    with popover:
         st.selectbox("Load a version", list(versions), None, key="load-version", on_change=load)
         name, note = st.text_input("Or save this text as"), st.text_input("Note")
         if st.button("Save version"):

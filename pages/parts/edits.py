@@ -30,6 +30,7 @@ Dialog = Callable[[Edit], None]
 
 def begin(dialog: Dialog, run: Run, trial: int = 0) -> None:
     st.session_state[_OPEN] = Edit(dialog, services.with_live_models(run), trial)
+    st.rerun()  # The whole page, even from a fragment: its shortcuts must be switched off.
 
 
 def current() -> Edit | None:
@@ -49,7 +50,7 @@ def close() -> None:
 def rewrite_attempt(edit: Edit) -> None:
     before = edit.run.trial(edit.trial).attempt
     typed = st.text_area("Attempt", before or "", height=320, key=edit.key)
-    _save(lambda: forks.rewrite_attempt(edit.run, edit.trial, typed))
+    _save(edit, lambda: forks.rewrite_attempt(edit.run, edit.trial, typed))
 
 
 @st.dialog("Fork at an action", width="medium", on_dismiss=close)
@@ -63,7 +64,9 @@ def rewrite_action(edit: Edit) -> None:
     typed = st.text_area(
         "Do this instead", said[number], key=f"{edit.key}-{number}", disabled=again
     )
-    _save(lambda: forks.rewrite_action(edit.run, edit.trial, number, None if again else typed))
+    _save(
+        edit, lambda: forks.rewrite_action(edit.run, edit.trial, number, None if again else typed)
+    )
 
 
 @st.dialog("Edit the self-written tests", width="large", on_dismiss=close)
@@ -79,14 +82,14 @@ def rewrite_tests(edit: Edit) -> None:
         enabled = switch.toggle("On", test.enabled, key=f"{key}-on")
         source = field.text_area(label, test.source, height="content", key=key)
         tests += [WrittenTest(source=source.strip(), enabled=enabled)] if source.strip() else []
-    _save(lambda: forks.rewrite_tests(edit.run, edit.trial, tests))
+    _save(edit, lambda: forks.rewrite_tests(edit.run, edit.trial, tests))
 
 
 @st.dialog("Write the reflection", width="medium", on_dismiss=close)
 def rewrite_reflection(edit: Edit) -> None:
     before = edit.run.trial(edit.trial).reflection
     typed = st.text_area("What the next attempt is told", before or "", height=220, key=edit.key)
-    _save(lambda: forks.rewrite_reflection(edit.run, edit.trial, typed))
+    _save(edit, lambda: forks.rewrite_reflection(edit.run, edit.trial, typed))
 
 
 @st.dialog("Overrule the verdict", width="medium", on_dismiss=close)
@@ -95,7 +98,9 @@ def overrule(edit: Edit) -> None:
     outcome = st.radio("The attempt should", ["pass", "fail"], first, horizontal=True)
     hint = "After a fail, the reflector and the retry read this."
     why = st.text_area("Feedback", help=hint, key=edit.key)
-    _save(lambda: forks.overrule(edit.run, edit.trial, passed=outcome == "pass", feedback=why))
+    _save(
+        edit, lambda: forks.overrule(edit.run, edit.trial, passed=outcome == "pass", feedback=why)
+    )
 
 
 @st.dialog("Settings of this run", width="large", on_dismiss=close)
@@ -113,7 +118,7 @@ def change_settings(edit: Edit) -> None:
         config_form.offer_to_save(edit.key, lambda: run.config.overridden(changes))
         # An arm that changed in place would no longer be the arm that its report names.
         if run.batch_id or (run.steps and run.status != "error"):
-            _save(fork)
+            _save(edit, fork)
         elif st.button("Apply", type="primary"):
             engine.reconfigure(services.store(), run.id, changes)
             services.worker().dismiss(run.id)
@@ -121,8 +126,9 @@ def change_settings(edit: Edit) -> None:
             st.rerun()
 
 
-def _save(make_fork: Callable[[], Run]) -> None:
-    st.caption("This makes a fork. The run you are looking at stays as it is.")
+def _save(edit: Edit, make_fork: Callable[[], Run]) -> None:
+    where = f" at trial {edit.trial}" * bool(edit.trial)
+    st.caption(f"This makes a fork{where}. The run you are looking at stays as it is.")
     if st.button("Save as a fork", type="primary"):
         with shown_errors():
             fork = services.keep(make_fork())

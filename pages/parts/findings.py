@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from pages.parts import jobs, services, text
-from pages.parts.steps import show_evidence, show_step
+from pages.parts.steps import show_whole
 from reflexion_core.diagnostics import Finding
 from reflexion_core.loop import rating
 from reflexion_core.runs import Run, Trial
@@ -26,13 +26,14 @@ def offer_rating(run: Run, trial: Trial) -> None:
     if reflection is None or not reflection.text:
         return
     key = f"rate-{reflection.id}"
-    opinion = store.ratings.find(reflection.id)
-    is_rating = jobs.is_active(key)
-    with st.expander("A model's opinion of it", type="compact", key=key):
+    fold = st.expander("A model's opinion of it", type="compact", key=key, on_change="rerun")
+    if not fold.open:
+        return
+    opinion, is_rating = store.ratings.find(reflection.id), jobs.is_active(key)
+    with fold:
         text.small("The judge model's opinion, not a measurement. It steers nothing.")
         if opinion:
-            show_step(opinion, rating.task_for(run, trial.number))
-            show_evidence(opinion, run.task)
+            show_whole(opinion, rating.task_for(run, trial.number))
         elif not is_rating and st.button("Rate this reflection", key=f"ask-{key}"):
             work = partial(rating.rate, store, services.with_live_models(run), trial.number)
             services.worker().start(key, work)

@@ -1,5 +1,7 @@
 """The Workbench with a run open."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from pages.parts import branches, charts, controls, edits, exporting, jobs, lineup, services, text
@@ -31,26 +33,23 @@ def show_run(run_id: str) -> None:
 
     move = next_move(run)
     latest = max(1, len(run.trials), move.trial if active and isinstance(move, Move) else 0)
-    selected = min(services.number_in_url("trial") or latest, latest)
+
+    def turn(**place: str | int | None) -> None:
+        """Only the trial is drawn again, unless the rest of the page may be out of date."""
+        services.set_place(**place)
+        is_still = not active and services.store().find(run_id) == whole
+        st.rerun(["trials", "trying"] if is_still else "app")
 
     # steady.js finds it by this key.
     with st.container(key="played"):
         _top(whole, run, working=active is not None)
-        found = diagnose(run)
+        # In a container, or a notice that comes or goes would make the browser rebuild the trial.
         with st.container(gap="xsmall"):
             _notices(run, None if active else job, replaying=run is not whole or whole.recorded)
-            with st.container(horizontal=True, gap="xsmall", key="strip"):
-                controls.show_strip(run, selected, latest, found)
-        with st.container(gap="xsmall"):
-            if st.query_params.get("view") == "all":
-                for number in range(1, latest + 1):
-                    text.heading(f"Trial {number}")
-                    _trial(run, number, active, found)
-            else:
-                _trial(run, selected, active, found)
+        _trials(run, latest, active, diagnose(run), turn)
         with st.container():
             branches.show_tree(whole)
-    show_trying(run, selected)
+    _trying(run, latest)
     # Keep is at the foot of the page, and the fork that it opens plays at the head.
     text.scroll_to(".rx-title", once_for=run.id)
     if edit := edits.current():
@@ -74,9 +73,28 @@ def _top(whole: Run, run: Run, *, working: bool) -> None:
             st.plotly_chart(charts.score_chart(run), config=charts.CONFIG, key="scores")
 
 
-def _trial(run: Run, number: int, job: Job | None, findings: list[Finding]) -> None:
-    show_badges([found for found in findings if found.trial == number])
-    show_trial(run, number, job)
+def _selected(latest: int) -> int:
+    return min(services.number_in_url("trial") or latest, latest)
+
+
+@st.fragment(key="trials")
+def _trials(
+    run: Run, latest: int, job: Job | None, findings: list[Finding], turn: Callable[..., None]
+) -> None:
+    selected, stacked = _selected(latest), st.query_params.get("view") == "all"
+    with st.container(horizontal=True, gap="xsmall", key="strip"):
+        controls.show_strip(run, selected, latest, findings, turn)
+    with st.container(gap="xsmall", key="trial"):
+        for slot, number in enumerate(range(1, latest + 1) if stacked else [selected]):
+            if stacked:
+                text.heading(f"Trial {number}")
+            show_badges([found for found in findings if found.trial == number])
+            show_trial(run, number, job, slot=slot)
+
+
+@st.fragment(key="trying")
+def _trying(run: Run, latest: int) -> None:
+    show_trying(run, _selected(latest))
 
 
 def _header(run: Run) -> None:
@@ -100,8 +118,9 @@ def _header(run: Run) -> None:
 
 def _menu(run: Run) -> None:
     with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        with st.popover("Task", size="small"):
-            _task(run)
+        if (popover := st.popover("Task", size="small", on_change="rerun")).open:
+            with popover:
+                _task(run)
         st.button(
             "Options",
             size="small",

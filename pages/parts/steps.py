@@ -1,9 +1,11 @@
 """One step on the page: what it says, who made it, and its evidence."""
 
+from collections.abc import Iterable, Iterator
+
 import streamlit as st
 
 from pages.parts import text
-from pages.parts.text import tag
+from pages.parts.text import boxed, folded, noted, tag
 from reflexion_core import wording
 from reflexion_core.models.caller import label
 from reflexion_core.records import Call, Check, Outcome, Step, Task, Verdict, WrittenTest
@@ -12,24 +14,33 @@ _SIGNALS = {True: "Nothing to change: stop", False: "Changes wanted: go on"}
 
 
 def show_step(step: Step, task: Task) -> None:
+    text.stack(*step_markup(step, task))
+
+
+def show_whole(step: Step, task: Task, *more: str, has_memory: bool = True) -> None:
+    """The step, its evidence, and `more` markup."""
+    text.stack(*step_markup(step, task), *_evidence(step, has_memory), *more)
+    _show_code(step, task)
+
+
+def step_markup(step: Step, task: Task) -> Iterator[str]:
     if step.verdict:
-        _show_verdict(step.verdict, step, task)
+        yield from _verdict(step.verdict, step, task)
     elif step.tests:
-        st.html(f'<div class="rx-checks" tabindex="0">{"".join(map(_written, step.tests))}</div>')
+        yield _rows(map(_written, step.tests))
     elif step.action:
-        st.html(action_markup(step))
+        yield f"<div>{action_markup(step)}</div>"
     elif step.text:
         if step.trajectory and step.trajectory != step.text:
-            text.block(step.trajectory)
-            text.small("Final answer")
-        text.block(step.text, mono=step.kind == "attempt" and task.evaluator == "tests")
+            yield boxed(step.trajectory) + tag("small", "Final answer")
+        yield boxed(step.text, mono=step.kind == "attempt" and task.evaluator == "tests")
     else:
-        text.small("Not recorded." if step.text is None else "The reply was empty.")
+        yield tag("small", "Not recorded." if step.text is None else "The reply was empty.")
     if step.accepts is not None:
-        text.notice(_SIGNALS[step.accepts])
+        yield noted(_SIGNALS[step.accepts])
     for warning in wording.warnings(step):
-        text.notice(warning, "warning")
-    text.small(byline(step))
+        yield noted(warning, "warning")
+    yield tag("small", byline(step))
 
 
 def byline(step: Step) -> str:
@@ -48,56 +59,55 @@ def action_markup(step: Step, number: int | None = None) -> str:
     return thought + _labelled(name, step.action.text or "(none could be read)", "mono", "act")
 
 
-def show_evidence(step: Step, task: Task, *, has_memory: bool = True) -> None:
-    if reasoning := "\n\n".join(call.reasoning for call in step.calls if call.reasoning):
-        with st.expander("Reasoning", type="compact"):
-            text.block(reasoning)
+def show_evidence(step: Step, task: Task) -> None:
+    text.stack(*_evidence(step, has_memory=True))
+    _show_code(step, task)
+
+
+def memory_markup(title: str, memory: tuple[str, ...]) -> str:
+    return folded(title, "".join(map(boxed, memory)) or tag("small", "No reflections."))
+
+
+def _show_code(step: Step, task: Task) -> None:
     if step.kind == "attempt" and task.evaluator == "tests" and step.answer:
         with st.expander("Code taken from the reply", type="compact"):
             st.code(step.answer, language="python", wrap_lines=True, line_numbers=True)
+
+
+def _evidence(step: Step, has_memory: bool) -> Iterator[str]:
+    if reasoning := "\n\n".join(call.reasoning for call in step.calls if call.reasoning):
+        yield folded("Reasoning", boxed(reasoning))
     if step.kind == "verdict" and step.verdict and step.verdict.checks:
-        with st.expander("Feedback, as text", type="compact"):
-            text.block(step.verdict.feedback)
+        yield folded("Feedback, as text", boxed(step.verdict.feedback))
     if step.calls:
-        with st.expander("Prompt sent", type="compact"):
-            for call in step.calls:
-                _show_call(call, with_reply=step.verdict is not None or call.raw_reply != call.text)
+        yield folded("Prompt sent", *(part for call in step.calls for part in _call(call, step)))
     if step.memory or (has_memory and step.calls and step.kind in ("attempt", "action")):
-        with st.expander(f"Memory seen ({len(step.memory)})", type="compact"):
-            show_memory(step.memory)
+        yield memory_markup(f"Memory seen ({len(step.memory)})", step.memory)
 
 
-def show_memory(memory: tuple[str, ...]) -> None:
-    for reflection in memory:
-        text.block(reflection)
-    if not memory:
-        text.small("No reflections.")
-
-
-def _show_call(call: Call, *, with_reply: bool) -> None:
+def _call(call: Call, step: Step) -> Iterator[str]:
     for message in call.messages:
-        text.small(message["role"])
-        text.block(message["content"], mono=True)
-    if with_reply:
-        text.small("raw reply")
-        text.block(call.raw_reply, mono=True)
+        yield tag("small", message["role"]) + boxed(message["content"], mono=True)
+    if step.verdict or call.raw_reply != call.text:
+        yield tag("small", "raw reply") + boxed(call.raw_reply, mono=True)
     sampling = [f"{k} {v}" for k, v in call.parameters.items() if k != "response_format"]
-    text.small(" · ".join(filter(None, [call.model, call.api_base, *sampling])))
+    yield tag("small", " · ".join(filter(None, [call.model, call.api_base, *sampling])))
 
 
-def _show_verdict(verdict: Verdict, step: Step, task: Task) -> None:
+def _verdict(verdict: Verdict, step: Step, task: Task) -> Iterator[str]:
     score = "" if verdict.score is None else f"score {verdict.score:.2f}"
-    st.html(
+    yield (
         f'<div class="rx-verdict rx-{verdict.outcome}">'
         f"<b>{wording.outcome(verdict)}</b><span>{score}</span></div>"
     )
-    if not verdict.checks:
-        text.block(verdict.feedback)
-        return
     is_code = step.kind == "grade" or task.evaluator == "tests"
     # Failures first: in a long list they are what the reader came for.
-    rows = (_check_row(c, is_code) for c in sorted(verdict.checks, key=lambda check: check.passed))
-    st.html(f'<div class="rx-checks" tabindex="0">{"".join(rows)}</div>')
+    checks = sorted(verdict.checks, key=lambda check: check.passed)
+    yield _rows(_check_row(c, is_code) for c in checks) if checks else boxed(verdict.feedback)
+
+
+def _rows(rows: Iterable[str]) -> str:
+    return f'<div class="rx-checks" tabindex="0">{"".join(rows)}</div>'
 
 
 def _check_row(check: Check, is_code: bool) -> str:
@@ -111,12 +121,12 @@ def _test_row(check: Check) -> str:
     # With no value to show, the traceback's last line says what happened instead.
     error = check.detail.strip().rpartition("\n")[2] if check.actual is None else ""
     values = _values({"got": check.actual, "error": error or None, "expected": check.expected})
-    folded = (
+    folds = (
         f"<details><summary>{name}</summary>{tag('mono', value)}</details>"
         for name, value in (("traceback", check.detail), ("output", check.output))
         if value
     )
-    return tag("mono", check.name) + values + "".join(folded)
+    return tag("mono", check.name) + values + "".join(folds)
 
 
 def _plain_row(check: Check) -> str:

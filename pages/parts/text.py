@@ -26,10 +26,30 @@ def tag(style: str, text: str, element: str = "div") -> str:
     return f'<{element} class="rx-{style}">{escaped(text)}</{element}>'
 
 
-def block(text: str, *, mono: bool = False, live: bool = False) -> None:
-    """Text exactly as written. A live block stays scrolled to its end."""
+def boxed(text: str, *, mono: bool = False, live: bool = False) -> str:
+    """Markup for text exactly as written. A live box stays scrolled to its end."""
     styles = "rx-block" + " rx-mono" * mono + " rx-live" * live
-    st.html(f'<div class="{styles}" tabindex="0"><div>{escaped(text)}</div></div>')
+    return f'<div class="{styles}" tabindex="0"><div>{escaped(text)}</div></div>'
+
+
+def noted(text: str, tone: Tone = "info") -> str:
+    role = "alert" if tone == "error" else "status"
+    return f'<div class="rx-notice rx-{tone}" role="{role}">{escaped(text)}</div>'
+
+
+def folded(title: str, *markup: str) -> str:
+    body = f'<div class="rx-stack">{"".join(markup)}</div>'
+    return f'<details class="rx-fold"><summary>{escaped(title)}</summary>{body}</details>'
+
+
+def stack(*markup: str) -> None:
+    """Several pieces as one element, since a redraw's time goes by the number of elements."""
+    if markup:
+        st.html(f'<div class="rx-stack">{"".join(markup)}</div>')
+
+
+def block(text: str, *, mono: bool = False, live: bool = False) -> None:
+    st.html(boxed(text, mono=mono, live=live))
 
 
 def heading(text: str) -> None:
@@ -41,8 +61,7 @@ def small(text: str) -> None:
 
 
 def notice(text: str, tone: Tone = "info") -> None:
-    role = "alert" if tone == "error" else "status"
-    st.html(f'<div class="rx-notice rx-{tone}" role="{role}">{escaped(text)}</div>')
+    st.html(noted(text, tone))
 
 
 def scroll_to(selector: str, *, once_for: object) -> None:

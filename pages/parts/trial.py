@@ -1,13 +1,14 @@
 """One trial in three columns: trajectory, evaluation and reflection."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import streamlit as st
 
 from pages.parts import actions, edits, findings, jobs, text
 from pages.parts.diffs import show_changes
-from pages.parts.steps import show_evidence, show_memory, show_step
+from pages.parts.steps import memory_markup, show_step, show_whole, step_markup
 from reflexion_core import wording
 from reflexion_core.actors.acting import world_map
 from reflexion_core.loop.methods import Move, Next, next_move
@@ -16,6 +17,7 @@ from reflexion_core.loop.worker import Job
 from reflexion_core.records import Step, StepKind
 from reflexion_core.runs import Run, Trial, through_trial
 
+_Buttons = dict[str, edits.Dialog | None]
 _WORKING: dict[StepKind, str] = {
     "tests": "The actor is writing tests…",
     "action": "The actor is choosing an action…",
@@ -36,6 +38,8 @@ class _View:
     trial: Trial
     job: Job | None
     move: Next
+    slot: int
+    """Tells apart the trials on one page."""
 
     def next_of(self, *kinds: StepKind) -> StepKind | None:
         """The one of these that comes next, in this trial."""
@@ -50,7 +54,7 @@ class _View:
         else:
             text.small("Press Step: this comes next.")
 
-    def show(self, kind: StepKind) -> Step | None:
+    def show(self, kind: StepKind, *more: str) -> Step | None:
         """The step, or the work on it, or a word on when it comes."""
         step = self.trial.step(kind)
         if self.next_of(kind) and (self.job or step is None):
@@ -59,8 +63,7 @@ class _View:
         if step is None:
             text.small("Not recorded." if self.run.from_log else "Not yet.")
             return None
-        show_step(step, self.run.task)
-        show_evidence(step, self.run.task, has_memory=self.run.config.is_steered)
+        show_whole(step, self.run.task, *more, has_memory=self.run.config.is_steered)
         return step
 
     def section(self, kind: StepKind) -> None:
@@ -69,13 +72,13 @@ class _View:
             text.heading(wording.STEP_TITLES[kind])
             self.show(kind)
 
-    def title(self, title: str, buttons: dict[str, edits.Dialog | None]) -> None:
+    def title(self, title: str, buttons: _Buttons) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.heading(title)
             for label, dialog in buttons.items():
                 st.button(
                     label,
-                    key=f"{label}-{title}-{self.trial.number}".lower(),
+                    key=f"{label}-{title}-{self.slot}".lower(),
                     type="tertiary",
                     disabled=dialog is None,
                     on_click=edits.begin,
@@ -83,25 +86,40 @@ class _View:
                 )
 
 
-def show_trial(run: Run, number: int, job: Job | None) -> None:
+def show_trial(run: Run, number: int, job: Job | None, *, slot: int = 0) -> None:
     """`job` is the active job, if any. The trial may not have a step yet."""
     trial = run.trials[number - 1] if number <= len(run.trials) else Trial(number, ())
-    view = _View(run, trial, job, next_move(run))
-    columns = st.columns(3, border=True)
-    for column, draw in zip(columns, (_trajectory, _evaluation, _reflection), strict=True):
-        with column, st.container(key=f"{draw.__name__.strip('_')}-{number}", gap="xsmall"):
-            draw(view)
+    view = _View(run, trial, job, next_move(run), slot)
+    parts = zip(_titles(run, trial), (_trajectory, _evaluation, _reflection), strict=True)
+    for column, (title, draw) in zip(st.columns(3, border=True), parts, strict=True):
+        with column:
+            # Outside the trial's own key, so that the browser keeps it from trial to trial.
+            view.title(*title)
+            with st.container(key=f"{draw.__name__.strip('_')}-{number}", gap="xsmall"):
+                draw(view)
+
+
+def _titles(run: Run, trial: Trial) -> Iterator[tuple[str, _Buttons]]:
+    buttons: _Buttons = {}
+    if run.acts:
+        buttons["Fork at an action"] = edits.rewrite_action if actions.numbered(trial) else None
+    if not run.task.world:
+        buttons["Edit"] = edits.rewrite_attempt if trial.step("attempt") else None
+    yield "Trajectory", buttons
+    yield "Evaluation", {"Overrule": edits.overrule if trial.verdict else None}
+    buttons = {}
+    if any(step.action for step in trial.checking):
+        buttons["Fork at a check"] = edits.rewrite_action
+    if run.config.reflection_kind:
+        action = "Edit" if trial.step("reflection") else "Write"
+        buttons[action] = edits.rewrite_reflection if can_reflect(run, trial.number) else None
+    votes = run.config.method == "self-consistency"
+    yield ("Votes", {}) if votes else (wording.step_title("reflection", run), buttons)
 
 
 def _trajectory(view: _View) -> None:
     run, trial = view.run, view.trial
     step = trial.step("attempt")
-    buttons: dict[str, edits.Dialog | None] = {}
-    if run.acts:
-        buttons["Fork at an action"] = edits.rewrite_action if actions.numbered(trial) else None
-    if not run.task.world:
-        buttons["Edit"] = edits.rewrite_attempt if step else None
-    view.title("Trajectory", buttons)
     if trial.acting or view.next_of("action", "observation"):
         _acting(view, step)
     else:
@@ -121,8 +139,7 @@ def _acting(view: _View, attempt: Step | None) -> None:
         text.block(attempt.answer or "(none)", mono=run.task.evaluator == "tests")
     actions.show_prompts(run, trial, trial.acting)
     if places := world_map(through_trial(run, trial.number)):
-        with st.expander("Map so far", type="compact"):
-            text.block(places)
+        text.stack(text.folded("Map so far", text.boxed(places)))
 
 
 def _changes(run: Run, earlier: Step, step: Step) -> None:
@@ -140,7 +157,6 @@ def _changes(run: Run, earlier: Step, step: Step) -> None:
 
 def _evaluation(view: _View) -> None:
     run, trial = view.run, view.trial
-    view.title("Evaluation", {"Overrule": edits.overrule if trial.verdict else None})
     if not run.is_scored:
         text.small("This task has no evaluator, so you are the judge of each draft.")
         return
@@ -148,8 +164,7 @@ def _evaluation(view: _View) -> None:
     if not run.config.is_steered:
         text.small("For you only: in this method no model sees it, and it stops nothing.")
     for earlier in [step for step in trial.steps if step.kind == "verdict"][:-1]:
-        with st.expander("Earlier verdict", type="compact"):
-            show_step(earlier, run.task)
+        text.stack(text.folded("Earlier verdict", *step_markup(earlier, run.task)))
     if run.writes_tests:
         _written_tests(view)
     view.section("grade")
@@ -162,8 +177,7 @@ def _written_tests(view: _View) -> None:
     step = next((step for step in reversed(steps) if step.kind == "tests"), None)
     view.title(wording.STEP_TITLES["tests"], {"Edit": edits.rewrite_tests})
     if step and not view.job:
-        show_step(step, view.run.task)
-        show_evidence(step, view.run.task)
+        show_whole(step, view.run.task)
     elif view.next_of("tests"):
         view.awaits("tests")
     elif step:
@@ -177,13 +191,6 @@ def _reflection(view: _View) -> None:
     if run.config.method == "self-consistency":
         _votes(run, trial)
         return
-    buttons: dict[str, edits.Dialog | None] = {}
-    if any(step.action for step in trial.checking):
-        buttons["Fork at a check"] = edits.rewrite_action
-    if run.config.reflection_kind:
-        action = "Edit" if trial.step("reflection") else "Write"
-        buttons[action] = edits.rewrite_reflection if can_reflect(run, trial.number) else None
-    view.title(wording.step_title("reflection", run), buttons)
     if trial.checking:
         finished = trial.step("reflection") is not None
         actions.show_actions(run, trial, trial.checking, finished=finished)
@@ -192,19 +199,19 @@ def _reflection(view: _View) -> None:
         view.awaits(kind)
     elif not (trial.step("reflection") or view.next_of("reflection")):
         text.small(_why_no_reflection(run, trial))
-    elif view.show("reflection"):
-        if run.config.is_steered:
-            memory = through_trial(run, trial.number).memory
-            title = f"Memory now ({len(memory)} of {run.config.memory_size})"
-            with st.expander(title, type="compact"):
-                show_memory(memory)
+    elif view.show("reflection", _memory_after(run, trial)):
         findings.offer_rating(run, trial)
     view.section("consolidation")
     view.section("rebuttal")
 
 
+def _memory_after(run: Run, trial: Trial) -> str:
+    memory = through_trial(run, trial.number).memory
+    title = f"Memory now ({len(memory)} of {run.config.memory_size})"
+    return memory_markup(title, memory) if run.config.is_steered else ""
+
+
 def _votes(run: Run, trial: Trial) -> None:
-    text.heading("Votes")
     text.small("Samples do not see each other. The most common answer is submitted.")
     attempts = [step for t in run.attempted[: trial.number] if (step := t.step("attempt"))]
     for ballot, count in Counter(step.ballot for step in attempts if step.ballot).most_common():

@@ -102,7 +102,8 @@ def test_stop_shortcuts_and_edits(page, app, server, bench, config):
     press(page, "a")
     expect(part(page, "trajectory-2")).to_contain_text("52")
 
-    part(page, "trajectory-2").get_by_role("button", name="Edit").click()
+    part(page, "edit-trajectory-1").get_by_role("button").click()
+    expect(page.get_by_text("This makes a fork at trial 2.")).to_be_visible()
     fill(page, "Attempt", "Answer: 56")
     button(page, "Save as a fork").click()
     expect(page.get_by_text("✎ Edit")).to_be_visible()
@@ -191,7 +192,7 @@ def test_a_dialog_keeps_its_text_while_the_run_plays_and_holds_off_shortcuts(
     button(page, "Play").click()
     expect(part(page, "status")).to_contain_text("Now: attempt (trial 2)")
     button(page, "Previous").click()
-    part(page, "reflection-1").get_by_role("button", name="Edit").click()
+    part(page, "edit-reflection-0").get_by_role("button").click()
     lesson = page.get_by_role("textbox", name="What the next attempt is told")
     lesson.fill("HALF TYPED")
 
@@ -264,3 +265,28 @@ def test_the_keyboard_and_an_unfolded_part_keep_their_place(page, app, server, b
 
     expect(part(page, "status")).to_contain_text("Unsolved")
     expect(part(page, "trajectory-1").locator("details[open]")).to_contain_text("7 * 8?")
+
+
+def test_changing_trial_redraws_the_editor_and_notices_work_done_elsewhere(
+    page, app, server, bench, config
+):
+    server.says("51", "LESSON", "52", "SECOND LESSON", "56")
+    run = bench.start(PRODUCT, config)
+    for _ in range(5):
+        bench.step(run.id)
+    page.goto(f"{app.url}/?run={run.id}")
+
+    button(page, "Trial 1 · ✗").click()
+    expect(page.get_by_text("As it would be sent for trial 1")).to_be_visible()
+    button(page, "Overrule").click()
+    expect(page.get_by_text("This makes a fork at trial 1.")).to_be_visible()
+    expect(page.get_by_role("button", name="Shortcut", include_hidden=True)).to_have_count(0)
+    page.keyboard.press("Escape")
+    button(page, "Task").click()
+    expect(button(page, "Edit as a new run")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    bench.play(run.id)
+    button(page, "Next").click()
+    expect(part(page, "trajectory-2")).to_contain_text("52")
+    expect(part(page, "status")).to_contain_text("Solved")
