@@ -4,14 +4,18 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.parts import server, services
+from pages.parts import server
 from pages.parts.text import show_uncaught, shown_errors
 
 PAGES = Path(__file__).resolve().parent / "pages"
 
 
 def main() -> None:
-    st.set_page_config(page_title="Reflexion Workbench", page_icon="🪞", layout="wide")
+    # Not at the top, where it would keep the server from starting.
+    server.load_pages()
+    from pages.parts import services
+
+    st.set_page_config(page_title="Reflexion Workbench", layout="wide")
     st.html(PAGES / "parts" / "style.css")
     script = (PAGES / "parts" / "steady.js").read_text(encoding="utf-8")
     st.html(f"<script>{{{script}}}</script>", unsafe_allow_javascript=True)

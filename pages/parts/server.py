@@ -29,21 +29,23 @@ class OwnPageOnly:
 
 
 MIDDLEWARE = [Middleware(OwnPageOnly)]
+_loading = threading.Lock()
 
 
 @asynccontextmanager
 async def start(app: object) -> AsyncIterator[None]:
     address = f"http://localhost:{st.get_option('server.port')}"
     print(f"Reflexion Workbench is at {address} (Ctrl+C ends it)", flush=True)
-    threading.Thread(target=_load_ahead, daemon=True).start()
+    threading.Thread(target=load_pages, daemon=True).start()
     yield
 
 
-def _load_ahead() -> None:
-    """What the first page needs, while the browser is still loading Streamlit's own scripts."""
-    for name in ("streamlit.emojis", "pages.parts.start", "pages.parts.run_view"):
-        import_module(name)
-    import_module("reflexion_core.formats.bundled").recordings()
+def load_pages() -> None:
+    """What the first page needs. It begins while the browser is loading Streamlit's scripts."""
+    # Two threads that import a package and its module can deadlock.
+    with _loading:
+        for name in ("pages.parts.start", "pages.parts.run_view"):
+            import_module(name)
 
 
 def _is_own(headers: Headers) -> bool:

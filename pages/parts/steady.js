@@ -66,9 +66,17 @@ function stayOnTrial() {
   });
 }
 
+// As Streamlit's page_icon, it would make the server load a list of all emoji before first paint.
+function setIcon() {
+  const text = '%3Ctext y="9" font-size="9"%3E🪞%3C/text%3E';
+  const svg = `%3Csvg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 10 10"%3E${text}%3C/svg%3E`;
+  find('link[rel~="icon"]').href = `data:image/svg+xml,${svg}`;
+}
+
 if (!window.rxSteady) {
   window.rxSteady = true;
   holdStill();
   keepFocus();
   stayOnTrial();
+  setIcon();
 }
