@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -254,3 +255,13 @@ def test_show_opens_a_recording_that_was_never_kept(cli):
 
     assert bundled.provenance(recording) in shown.out
     assert cli("runs", "--json").json["runs"] == []
+
+
+def test_marks_stay_apart_where_the_output_cannot_hold_them(server):
+    server.says("51", "A lesson.", "56")
+    tasks = write_lines("t.jsonl", [{"id": "café🙂", "prompt": "7 * 8?", "expected": "56"}])
+    command = [sys.executable, "-m", "reflexion_core", "run", tasks, *server.flags]
+
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+
+    assert "café?  x +" in said.decode("cp1252")

@@ -127,9 +127,7 @@ def test_a_rating_is_labelled_as_an_opinion_and_changes_no_run(server, store, co
     click(at, "Play")
     before = store.load(at.query_params["run"])
     click(at, "Trial 1 · ✗")
-    fold = f"rate-{before.trial(1).step('reflection').id}"
-    at.session_state[fold] = True
-    click(at.run(), "Rate this reflection")
+    click(at, "Rate this reflection")
 
     assert "Count again." in server.prompts[-1] and "Answer: 5" in server.prompts[-1]
     assert "The judge model's opinion" in shown(at) and "Reason 2." in shown(at)

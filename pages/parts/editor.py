@@ -34,6 +34,8 @@ def edit(original: str, kind: str = "reflection") -> str:
 
     def save() -> None:
         if (typed := state[key]["text"]) is not None:
+            if (draft := store().settings.draft(kind)) not in (None, state["editor-text"], typed):
+                state[f"{key}-replaced"] = draft
             state["editor-text"] = typed
             store().settings.save_draft(kind, None if typed == original else typed)
 
@@ -45,6 +47,9 @@ def edit(original: str, kind: str = "reflection") -> str:
         default={"text": None},
         on_text_change=save,
     )
+    if replaced := state.get(f"{key}-replaced"):
+        warning = "Your typing replaced this draft, which was written in another tab:"
+        text.stack(text.noted(warning, "warning"), text.boxed(replaced, mono=True))
     return template
 
 
@@ -75,21 +80,20 @@ def offer_to_edit(template: str, key: str) -> None:
 
 def offer_versions(template: str, kind: str = "reflection") -> None:
     """Load a version from the library into the editor, or save the editor's text as one."""
-    if not (popover := st.popover("Library", on_change="rerun")).open:
-        return
-    versions = {version.label: version.text for version in store().library.versions(kind)}
 
     def load() -> None:
         _replace_draft(versions[st.session_state["load-version"]], kind)
         st.session_state["load-version"] = None
 
-    with popover:
-        st.selectbox("Load a version", list(versions), None, key="load-version", on_change=load)
+    with st.popover("Library"):
+        picker = st.container()  # Filled last, so that it lists a version that was just saved.
         name, note = st.text_input("Or save this text as"), st.text_input("Note")
         if st.button("Save version"):
             with text.shown_errors():
                 saved = store().library.save(kind, name, template, note)
                 text.notice(f"Saved as {saved.label}.", "pass")
+    versions = {version.label: version.text for version in store().library.versions(kind)}
+    picker.selectbox("Load a version", list(versions), None, key="load-version", on_change=load)
 
 
 def _replace_draft(template: str, kind: str) -> None:

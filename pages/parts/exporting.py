@@ -1,7 +1,6 @@
 """The Export menu of a run, batch, experiment or lesson."""
 
 from functools import partial
-from typing import Literal
 
 import streamlit as st
 
@@ -17,11 +16,7 @@ _FORMATS: dict[report.Format, tuple[str, str, str]] = {
 
 def menu(id: str, *, small: bool = False) -> None:
     """A file is made only when its button is clicked."""
-    size: Literal["small", "medium"] = "small" if small else "medium"
-    popover = st.popover("Export", key=f"export-{id}", size=size, on_change="rerun")
-    if not popover.open:
-        return
-    with popover:
+    with st.popover("Export", key=f"export-{id}", size="small" if small else "medium"):
         for format, (label, mime, about) in _FORMATS.items():
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 make = partial(report.export, services.store(), id, format)

@@ -26,11 +26,8 @@ def offer_rating(run: Run, trial: Trial) -> None:
     if reflection is None or not reflection.text:
         return
     key = f"rate-{reflection.id}"
-    fold = st.expander("A model's opinion of it", type="compact", key=key, on_change="rerun")
-    if not fold.open:
-        return
     opinion, is_rating = store.ratings.find(reflection.id), jobs.is_active(key)
-    with fold:
+    with st.expander("A model's opinion of it", type="compact", key=key):
         text.small("The judge model's opinion, not a measurement. It steers nothing.")
         if opinion:
             show_whole(opinion, rating.task_for(run, trial.number))

@@ -118,9 +118,8 @@ def _header(run: Run) -> None:
 
 def _menu(run: Run) -> None:
     with st.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        if (popover := st.popover("Task", size="small", on_change="rerun")).open:
-            with popover:
-                _task(run)
+        with st.popover("Task", size="small"):
+            _task(run)
         st.button(
             "Options",
             size="small",

@@ -3,7 +3,6 @@
 import atexit
 import contextlib
 import gc
-import io
 import json
 import os
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from reflexion_core.cli.output import complain
+from reflexion_core.cli.output import complain, survive_narrow_encodings
 from reflexion_core.cli.parser import build_parser
 from reflexion_core.errors import InputError, WorkbenchError
 
@@ -25,9 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "ui")
     as_json = "--json" in words
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    survive_narrow_encodings()
 
     document: dict[str, Any]
     try:

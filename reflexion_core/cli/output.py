@@ -1,5 +1,7 @@
 """Printing. Text from users and models is never markup, nor a command to the terminal."""
 
+import codecs
+import io
 import re
 import sys
 from typing import Any, Self
@@ -57,3 +59,16 @@ def _new_bar() -> Any:
 
 def _inert(text: str) -> str:
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+
+
+def survive_narrow_encodings() -> None:
+    """Redirected output on Windows has no ✓ or ✗, and a "?" for both would hide the result."""
+
+    def stand_in(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return {"✓": "+", "✗": "x"}.get(error.object[error.start], "?"), error.start + 1
+
+    codecs.register_error("reflexion-plain", stand_in)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="reflexion-plain")

@@ -268,7 +268,7 @@ def test_the_keyboard_and_an_unfolded_part_keep_their_place(page, app, server, b
 
 
 def test_changing_trial_redraws_the_editor_and_notices_work_done_elsewhere(
-    page, app, server, bench, config
+    page, app, server, store, bench, config
 ):
     server.says("51", "LESSON", "52", "SECOND LESSON", "56")
     run = bench.start(PRODUCT, config)
@@ -284,6 +284,17 @@ def test_changing_trial_redraws_the_editor_and_notices_work_done_elsewhere(
     page.keyboard.press("Escape")
     button(page, "Task").click()
     expect(button(page, "Edit as a new run")).to_be_visible()
+    page.keyboard.press("Escape")
+
+    store.settings.save_draft("reflection", "From another tab: {feedback}")
+    editor(page).fill("From this tab: {feedback}")
+    expect(page.get_by_text("From another tab: {feedback}")).to_be_visible()
+    button(page, "Library").click()
+    expect(button(page, "Save version")).to_be_in_viewport(ratio=1)
+    fill(page, "Or save this text as", "mine")
+    button(page, "Save version").click()
+    expect(page.get_by_text("Saved as mine@1.")).to_be_visible()
+    choose(page, "Load a version", "mine@1")
     page.keyboard.press("Escape")
 
     bench.play(run.id)
