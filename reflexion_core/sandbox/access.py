@@ -94,6 +94,7 @@ def environment(folder: Path) -> dict[str, str]:
     variables |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     # Sets then print in one order, so the same attempt gets the same feedback.
     variables |= {"PYTHONHASHSEED": "0", "USER": "sandbox", "USERNAME": "sandbox"}
+    variables["LD_BIND_NOW"] = "1"  # Or each fork would look up the same C functions again.
     variables["PATH"] = str(Path(sys.executable).parent)
     # Some interpreters cannot start without these.
     needed = ("SYSTEMROOT", "LD_LIBRARY_PATH")

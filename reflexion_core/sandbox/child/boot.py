@@ -52,7 +52,8 @@ class Channel:
 
 def main() -> None:
     setup = _read()
-    os.environ.pop("LD_LIBRARY_PATH", None)
+    for name in ("LD_LIBRARY_PATH", "LD_BIND_NOW"):
+        os.environ.pop(name, None)
     _limit_imports(setup["packages"])
     guards, program = _load(setup["guards"]), _load(setup["program"])
     # A warm parent stays in `serve`, and only its forks go on.
@@ -60,7 +61,8 @@ def main() -> None:
 
     request = _read() | {"app_ended": app_ended}
     os.chdir(request["folder"])
-    os.environ.update(request["environment"])
+    for name, value in request["environment"].items():  # `update` is slower in a fork.
+        os.environ[name] = value
     channel = Channel(request["token"])
     # The app holds the other end open for as long as it wants us to live.
     lifeline = os.dup(0)

@@ -35,6 +35,9 @@ def remove_folder(folder: Path) -> None:
     shutil.rmtree gives up on unreadable or very deep folders. Moving each subfolder to the top
     before emptying it keeps paths short and needs no recursion.
     """
+    with contextlib.suppress(OSError):
+        folder.rmdir()  # Most are empty.
+        return
     spare_names = (folder / f".removing-{os.getpid()}-{number}" for number in itertools.count())
     emptied, waiting = [], [folder]
     while waiting:

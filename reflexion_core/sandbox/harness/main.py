@@ -4,7 +4,6 @@ import builtins
 import linecache
 import math
 import os
-import random
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -44,6 +43,8 @@ def main(payload: dict[str, Any], send: Send) -> None:
         linecache.cache[name] = (0, None, [line + "\n" for line in lines], name)
     sys.argv[:] = [TESTS]
     if "random" in payload["tests"]:
+        import random  # Not in the warm parent, where every fork would seed it again.
+
         random.seed(0)  # The same inputs for every attempt.
 
     solution = _module("solution", folder)
