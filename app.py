@@ -8,6 +8,7 @@ from pages.parts import server
 from pages.parts.text import show_uncaught, shown_errors
 
 PAGES = Path(__file__).resolve().parent / "pages"
+_STEADY = (PAGES / "parts" / "steady.js").read_text(encoding="utf-8")
 
 
 def main() -> None:
@@ -17,8 +18,7 @@ def main() -> None:
 
     st.set_page_config(page_title="Reflexion Workbench", layout="wide")
     st.html(PAGES / "parts" / "style.css")
-    script = (PAGES / "parts" / "steady.js").read_text(encoding="utf-8")
-    st.html(f"<script>{{{script}}}</script>", unsafe_allow_javascript=True)
+    st.html(f"<script>{{{_STEADY}}}</script>", unsafe_allow_javascript=True)
     pages = [
         st.Page(PAGES / "workbench.py", title="Workbench", default=True),
         st.Page(PAGES / "runs.py", title="Runs"),

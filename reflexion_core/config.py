@@ -203,6 +203,11 @@ class Config(_ModelFields):
         return sees and self.is_steered
 
     @property
+    def uses_reflections(self) -> bool:
+        """Whether the next attempt reads a reflection or a critique, in any method."""
+        return self.shows_reflections if self.is_steered else bool(self.reflection_kind)
+
+    @property
     def shows_feedback(self) -> bool:
         return self.retry_sees in ("both", "feedback")
 

@@ -8,8 +8,7 @@ function holdStill() {
   let height = 0;
   const isTyping = () => {
     const focused = document.activeElement;
-    const field = focused.shadowRoot?.activeElement ?? focused;
-    return focused.shadowRoot !== null || field.matches("input, textarea");
+    return focused.shadowRoot !== null || focused.matches("input, textarea");
   };
   const resizes = new ResizeObserver(() => {
     const grown = above.getBoundingClientRect().height - height;

@@ -86,7 +86,7 @@ class _View:
                 )
 
 
-def show_trial(run: Run, number: int, job: Job | None, *, slot: int = 0) -> None:
+def show_trial(run: Run, number: int, job: Job | None, *, slot: int) -> None:
     """`job` is the active job, if any. The trial may not have a step yet."""
     trial = run.trials[number - 1] if number <= len(run.trials) else Trial(number, ())
     view = _View(run, trial, job, next_move(run), slot)
@@ -206,9 +206,10 @@ def _reflection(view: _View) -> None:
 
 
 def _memory_after(run: Run, trial: Trial) -> str:
+    if not run.config.is_steered:
+        return ""
     memory = through_trial(run, trial.number).memory
-    title = f"Memory now ({len(memory)} of {run.config.memory_size})"
-    return memory_markup(title, memory) if run.config.is_steered else ""
+    return memory_markup(f"Memory now ({len(memory)} of {run.config.memory_size})", memory)
 
 
 def _votes(run: Run, trial: Trial) -> None:

@@ -130,9 +130,7 @@ def findings(batches: Sequence[Batch]) -> list[dict[str, str]]:
 
 def _runs_with(kind: Kind, found: int, batch: Batch) -> str:
     """A zero beside an arm that never reflects would read as a point in its favour."""
-    config = batch.config
-    reflects = config.shows_reflections if config.is_steered else config.reflection_kind
-    if kind in NEED_A_REFLECTION and not found and not reflects:
+    if kind in NEED_A_REFLECTION and not found and not batch.config.uses_reflections:
         return "does not reflect"
     return f"{found} of {count(len(batch.runs), 'run')}"
 

@@ -90,9 +90,8 @@ class Session:
     def _roles(self, run: Run) -> dict[StepKind, RoleName]:
         """The role whose model is called, for each kind of step that calls one in this run."""
         config = run.config
-        has_lessons = config.shows_reflections if config.is_steered else config.reflection_kind
         reflects = config.reflection_kind and (
-            config.reflect_after_last or (has_lessons and config.trials > 1)
+            config.reflect_after_last or (config.uses_reflections and config.trials > 1)
         )
         judged = not self.own_evaluator(config) and run.task.evaluator == "judge"
         used: dict[StepKind, tuple[RoleName, object]] = {
